@@ -1,6 +1,6 @@
 """X in the forms that models take, and rows taken from it."""
 
-from numbers import Number
+from numbers import Number, Real
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,7 @@ from scipy import sparse
 from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
-from pwcore.pairs import IntArray
+from pwcore.pairs import FloatArray, IntArray
 
 #: On fewer numbers than this, scikit-learn's checks take as long as a prediction.
 SMALL_INPUT = 10_000
@@ -72,6 +72,32 @@ def as_dense(X: Any) -> Any:
     X : ndarray
     """
     return X.toarray() if sparse.issparse(X) else X
+
+
+def as_floats(X: Any, max_columns: int | None = None) -> FloatArray:
+    """Get the numbers out of any kind of X, to look at and not to train on.
+
+    Parameters
+    ----------
+    X : ndarray, CSR matrix or DataFrame
+    max_columns : int, optional
+        Of a wider X, at most this many columns are taken, evenly spread.
+
+    Returns
+    -------
+    numbers : ndarray of shape (rows, columns)
+        A new array, with NaN for whatever is not a finite number.
+    """
+    if not sparse.issparse(X):
+        X = np.asarray(X)
+        X = X.reshape(len(X), np.prod(X.shape[1:], dtype=int))
+    X = as_dense(X[:, :: -(-X.shape[1] // max_columns) or 1] if max_columns else X)
+    if X.dtype.kind not in "biuf":
+        is_number = np.vectorize(lambda value: isinstance(value, Real), otypes=[bool])
+        X = np.where(is_number(X), X.astype(object), np.nan)
+    numbers = X.astype(float)
+    numbers[np.isinf(numbers)] = np.nan
+    return numbers
 
 
 def take_rows(X: Any, rows: IntArray | slice) -> Any:

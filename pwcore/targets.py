@@ -502,6 +502,13 @@ def _refuse_other_tables(ranks: FloatArray) -> None:
             f"y holds {marks[0]:g}, but ranks count from 1, with the best label first. Mark an "
             "unranked label with NaN. CalibratedLabelRanker takes label sets, as 0 and 1."
         )
+    # Places in a larger field may be large too, but only points are large and also tie.
+    if known.max(initial=0) > 2 * ranks.shape[1] and np.any(np.diff(np.sort(ranks)) == 0):
+        raise ValueError(
+            f"y holds ties and values up to {known.max():g}, which {ranks.shape[1]} labels' ranks "
+            "cannot reach. If these are scores, where higher is better, pass "
+            "scipy.stats.rankdata(-y, axis=1); if lower is better, leave out the minus."
+        )
 
 
 def _row_data(

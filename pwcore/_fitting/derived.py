@@ -1,89 +1,102 @@
 """Rows that were made from other rows: by a little noise, or by interpolating, as SMOTE does.
 
-Both are looked for in dense numbers, and in earnest only if a few probed rows show them.
+They are looked for in earnest only if a few probed rows, or the order of the classes, show them.
 """
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
-from pwcore.pairs import BoolArray, FloatArray, IntArray, row_chunks
+from pwcore._fitting.neighbourhoods import MIN_FEATURES, NEIGHBOURHOOD, Neighbourhoods
+from pwcore.pairs import BoolArray, IntArray
+from pwcore.targets import ClassTarget, Target
 
-#: With fewer features, chance puts rows close together or in line.
-MIN_FEATURES = 4
 #: The search compares each two rows, so it takes at most this many.
 MAX_ROWS = 100_000
-PROBED_ROWS = 32
-#: A near-copy of a row is within this share of the distance to its neighbour of this number.
-NEAR = 0.1
-NEIGHBOURHOOD = 20
-#: An interpolated row has, among this many neighbours, two whose cosine is this close to −1.
-SEARCHED_NEIGHBOURS = 48
-STRAIGHTNESS = 1e-6
-#: The shares of the probed rows that must have a near-copy, or be interpolated.
-MIN_NEAR_SHARE = 0.4
-MIN_INTERPOLATED_SHARE = 0.15
+#: Rows count as derived from others only if a typical class then still has this many originals.
+MIN_ORIGINALS = 3
+#: An oversampler's block counts if it is this share of its class.
+MIN_BLOCK = 0.2
+#: ADASYN makes the classes equally large only to within about this factor.
+EVEN_SIZES = 1.25
+#: A table may hold up to this many versions of its rows, one version after the other.
+MAX_VERSIONS = 20
+#: Then this share of the probed rows must have one of their versions as nearest neighbour.
+MIN_VERSION_SHARE = 0.4
 
 
-class Neighbourhoods:
-    """Distinct rows, standardised, and how each lies among its nearest."""
+class Derived:
+    """A search among the distinct `rows` of X. Its answers refer to positions in `rows`."""
 
-    def __init__(self, X: FloatArray) -> None:
-        self.points = np.nan_to_num(X)
-        self.points -= self.points.mean(axis=0)
-        spread = np.sqrt(np.einsum("rf,rf->f", self.points, self.points))
-        self.points /= np.maximum(spread, np.finfo(X.dtype).tiny)
-        self.squares = np.vecdot(self.points, self.points)
-        self.probe = slice(None, None, len(X) // PROBED_ROWS + 1)
-        self.probed = self._distances(self.probe)
+    def __init__(self, X: Any, rows: IntArray, target: Target) -> None:
+        self.X = X if sparse.issparse(X) else np.asarray(X)
+        self.rows = rows
+        self.target = target
+        self.strata = target.strata()[rows]
+        self.is_searched = NEIGHBOURHOOD < len(rows) <= MAX_ROWS
+        is_float_table = self.X.ndim == 2 and self.X.dtype.kind == "f"
+        self.has_floats = is_float_table and self.X.shape[1] >= MIN_FEATURES
 
-    @staticmethod
-    def suits(X: Any, n_distinct: int) -> bool:
-        """Say whether derived rows can be told in this array."""
-        is_numbers = X.ndim == 2 and X.dtype.kind == "f" and X.shape[1] >= MIN_FEATURES
-        return is_numbers and NEIGHBOURHOOD < n_distinct <= MAX_ROWS
+    @cached_property
+    def neighbourhoods(self) -> Neighbourhoods:
+        return Neighbourhoods(self.X[self.rows])
 
-    def near_copies(self) -> IntArray | None:
-        """Number the rows so that near-copies are alike, or return None if few have any."""
-        if np.mean(_is_near(self.probed).sum(axis=1) > 1) < MIN_NEAR_SHARE:
+    def parents(self) -> IntArray | None:
+        """Return the two originals that each row was interpolated between, if any row was."""
+        if not self.is_searched:
             return None
-        links = [sparse.csr_array(_is_near(self._distances(rows))) for rows in self._chunks()]
-        return connected_components(sparse.vstack(links))[1]
+        is_made = self._appended()
+        if not (is_made.any() and self.neighbourhoods.lie_close(is_made, self.strata)):
+            if not self.has_floats:
+                return None
+            is_made = self.neighbourhoods.interpolated(self.strata)
+        if is_made.any() and self._are_enough(~is_made):
+            return self.neighbourhoods.parents(is_made, self.strata)
+        return None
 
-    def lines(self) -> sparse.csr_array | None:
-        """Link each row that lies between others to them, or return None if few rows do."""
-        if _share_of_rows(self._in_line(self.probe, self.probed)) < MIN_INTERPOLATED_SHARE:
+    def originals(self) -> IntArray | None:
+        """Number the rows so that altered copies of one row are alike, if many rows have any."""
+        # In a sketch of sparse rows, different rows may fall together.
+        if not (self.is_searched and self.has_floats) or sparse.issparse(self.X):
             return None
-        parts = [self._in_line(rows, self._distances(rows)) for rows in self._chunks()]
-        links = sparse.vstack(parts, format="csr")
-        return links if _share_of_rows(links) >= MIN_INTERPOLATED_SHARE else None
+        if (numbers := self.neighbourhoods.near_copies()) is None:
+            numbers = self._versions()
+        if numbers is None or not self._are_enough(np.unique(numbers, return_index=True)[1]):
+            return None
+        return numbers
 
-    def _chunks(self) -> list[slice]:
-        n_rows, n_features = self.points.shape
-        return row_chunks(n_rows, n_rows + SEARCHED_NEIGHBOURS * n_features, budget=2**22)
+    def _appended(self) -> BoolArray:
+        """Mark the rows that stand where oversamplers put theirs.
 
-    def _distances(self, rows: slice) -> FloatArray:
-        """Return the squared distances from some rows to all."""
-        return self.squares[rows, None] + self.squares - 2 * self.points[rows] @ self.points.T
+        That is last, class by class, until those classes are as large as one that got none.
+        """
+        none = np.zeros(len(self.rows), dtype=bool)
+        if not isinstance(self.target, ClassTarget):
+            return none
+        classes = self.target.values
+        sizes = self.target.sizes
+        in_tail = np.arange(len(classes)) > np.flatnonzero(np.diff(classes) < 0).max(initial=-1)
+        block = np.bincount(classes, in_tail, len(sizes))
+        has_block = (block >= MIN_BLOCK * sizes) & (block <= sizes - 2)
+        if has_block.all() or np.any(sizes[has_block] * EVEN_SIZES < sizes.max()):
+            return none
+        return (in_tail & has_block[classes])[self.rows]
 
-    def _in_line(self, rows: slice, distances: FloatArray) -> sparse.csr_array:
-        n_neighbours = min(SEARCHED_NEIGHBOURS, len(self.points) - 1)
-        nearest = np.argpartition(distances, n_neighbours, axis=1)[:, :n_neighbours]
-        offsets = np.subtract(self.points[nearest], self.points[rows, None], dtype=float)
-        # On a grid, rows line up along a few columns without having been interpolated.
-        is_oblique = np.count_nonzero(offsets, axis=2) >= MIN_FEATURES
-        offsets /= np.where(is_oblique, np.sqrt(np.vecdot(offsets, offsets)), np.inf)[..., None]
-        row, place = np.nonzero((offsets @ offsets.mT).min(axis=2) < STRAIGHTNESS - 1)
-        entries = (np.ones(len(row), dtype=bool), (row, nearest[row, place]))
-        return sparse.csr_array(entries, shape=distances.shape)
+    def _versions(self) -> IntArray | None:
+        """Number the rows by their place in the first version, if the table has several."""
+        strata = self.target.strata()
+        for n_versions in range(MAX_VERSIONS, 1, -1):
+            period, rest = divmod(len(strata), n_versions)
+            if rest or period <= NEIGHBOURHOOD or np.any(strata[period:] != strata[:-period]):
+                continue
+            gaps = np.ptp(self.rows[self.neighbourhoods.probed_with_nearest()], axis=1)
+            if np.mean(gaps % period == 0) >= MIN_VERSION_SHARE:
+                return self.rows % period
+        return None
 
-
-def _share_of_rows(links: sparse.csr_array) -> float:
-    return np.count_nonzero(np.diff(links.indptr)) / links.shape[0]
-
-
-def _is_near(distances: FloatArray) -> BoolArray:
-    around = np.partition(distances, NEIGHBOURHOOD, axis=1)[:, [NEIGHBOURHOOD]]
-    return distances <= NEAR**2 * around
+    def _are_enough(self, originals: IntArray | BoolArray) -> bool:
+        # A small, tight class is no single row: that would leave the folds nothing to test.
+        sizes = np.unique(self.strata[originals], return_counts=True)[1]
+        return bool(np.median(sizes) >= MIN_ORIGINALS)

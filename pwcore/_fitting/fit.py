@@ -169,8 +169,8 @@ class Fit:
         repeats = find_repeats(self.seen, self.target)
         if self.plan.keeps_all:  # each row must be in one fold
             kind = "copies" if repeats.kind == "counts" else repeats.kind
-            repeats = replace(repeats, kind=kind, lines=None)
-        folds = make_folds(self.cv, self.target, repeats)
+            repeats = replace(repeats, kind=kind, parents=None)
+        folds = make_folds(self.cv, self.X, self.target, repeats)
         random = check_random_state(self.owner.random_state or 0)
         return [Fold(f.train, f.test.take(random.permutation(len(f.test)))) for f in folds]
 

@@ -1,13 +1,14 @@
 """The folds of the out-of-fold pass, and what each held-out row is worth as evidence."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 from sklearn.model_selection import check_cv
 
+from pwcore._fitting.likeness import neighbours_are_alike
 from pwcore._fitting.repeats import Repeats, number_distinct
 from pwcore.held_out import evidence_scale
 from pwcore.pairs import FloatArray, IntArray
@@ -19,6 +20,8 @@ Split = tuple[IntArray, IntArray]
 #: tested on its training rows' neighbours in time, or on one phase of a period. With one run per
 #: fold, sorted rows would be tested only where the models have seen nothing.
 N_RUNS = 24
+#: Where neighbours are alike, the runs must be long enough to hold most of a speaker's rows.
+N_LONG_RUNS = 6
 #: Rows come in episodes if a class lasts this many times as long as in shuffled rows.
 EPISODE_LENGTH = 2
 #: An episode is cut into runs only if fewer than this many such would make up its class.
@@ -30,7 +33,10 @@ MIN_SHARED_CLASS = 10
 
 @dataclass
 class Fold:
-    """The rows to train on, and those to test on. The latter's weights say what they are worth."""
+    """The rows to train on, and those to test on.
+
+    The latter's weights say what they are worth, and any groups which of them may err together.
+    """
 
     train: Target
     test: Target
@@ -49,18 +55,22 @@ def user_splits(cv: Any, X: Any, y: Any, target: Target, arguments: dict[str, An
     return splits
 
 
-def make_folds(cv: Integral | list[Split], target: Target, repeats: Repeats) -> list[Fold]:
+def make_folds(cv: Integral | list[Split], X: Any, target: Target, repeats: Repeats) -> list[Fold]:
     """Return the folds of some splits, or deal the rows into a number of folds."""
+    groups = None if target.groups is None else number_distinct(target.groups)
     if isinstance(cv, list):
         splits = cv
     elif (n_folds := int(cv)) < 2:
         raise ValueError(f"cv must be at least 2 folds, or None for no pass, not {cv}.")
     elif repeats.kind == "counts" and target.groups is None:
         return _share_counts(n_folds, target)
-    elif repeats.lines is not None and target.groups is None:
-        return _around_interpolated(cv, target, repeats.features, repeats.lines)
+    elif repeats.parents is not None and target.groups is None:
+        return _around_interpolated(cv, X, target, repeats.features, repeats.parents)
     else:
-        fold = _deal(n_folds, target, repeats)
+        if groups is None:
+            fold, groups = _deal(n_folds, X, target, repeats)
+        else:
+            fold = _deal_groups(n_folds, groups, target.strata())
         splits = [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(n_folds)]
     if isinstance(target, ClassTarget):
         was_dealt = not isinstance(cv, list) and target.groups is None
@@ -69,7 +79,7 @@ def make_folds(cv: Integral | list[Split], target: Target, repeats: Repeats) -> 
     units = repeats.features if repeats.kind == "copies" else np.arange(len(target))
     times = np.bincount(np.concatenate([test for _, test in splits]), minlength=len(target))
     worth = target.weight * evidence_scale(np.bincount(units, target.weight)) / np.maximum(times, 1)
-    tested = target.with_weight(worth)
+    tested = replace(target, groups=groups).with_weight(worth)
     return _usable([Fold(target.take(train), tested.take(test)) for train, test in splits])
 
 
@@ -80,14 +90,16 @@ def _usable(folds: list[Fold]) -> list[Fold]:
     return [fold for fold in folds if len(fold.train) and len(fold.test)]
 
 
-def _deal(n_folds: int, target: Target, repeats: Repeats) -> IntArray:
-    """Return each row's fold."""
-    strata = target.strata()
-    if target.groups is not None:
-        return _deal_groups(n_folds, number_distinct(target.groups), strata)
+def _deal(
+    n_folds: int, X: Any, target: Target, repeats: Repeats
+) -> tuple[IntArray, IntArray | None]:
+    """Return each row's fold, and its run if that stands for a group."""
     units = repeats.features if repeats.kind == "copies" else repeats.cases
-    unit_strata = strata[np.unique(units, return_index=True)[1]]
-    run = _runs(unit_strata, -(-N_RUNS // n_folds) * n_folds)
+    first_rows = np.unique(units, return_index=True)[1]
+    unit_strata = target.strata()[first_rows]
+    are_alike = neighbours_are_alike(X, target.rows[first_rows], unit_strata)
+    n_runs = N_LONG_RUNS if are_alike else N_RUNS
+    run = _runs(unit_strata, -(-n_runs // n_folds) * n_folds)
     if not isinstance(target, ClassTarget):
         # Tiny strata take turns. Tiny classes do not, so that a fold trains on as much of each.
         run += np.searchsorted(np.sort(unit_strata), unit_strata)
@@ -96,7 +108,7 @@ def _deal(n_folds: int, target: Target, repeats: Repeats) -> IntArray:
     if isinstance(target, ClassTarget):  # a class with nothing to train on could not be tested
         is_spread = np.bincount(target.values, turn) > 0
         fold[~is_spread[target.values]] = NEVER_TESTED
-    return fold
+    return fold, run[units] if are_alike else None
 
 
 def _runs(strata: IntArray, n_runs: int) -> IntArray:
@@ -139,22 +151,22 @@ def _share_counts(n_folds: int, target: Target) -> list[Fold]:
     return _usable(folds)
 
 
-def _around_interpolated(cv: Integral, target: Target, units: IntArray, lines: Any) -> list[Fold]:
+def _around_interpolated(
+    cv: Integral, X: Any, target: Target, units: IntArray, parents: IntArray
+) -> list[Fold]:
     """Test only on original rows, and train on none that was made from a test row."""
-    is_original = np.diff(lines.indptr)[units] == 0
+    is_original = parents[units, 0] == units
     # The originals stand in for their whole stratum, so that the oversampling is not undone.
     strata = number_distinct(target.strata())
     share = np.bincount(strata, target.weight * is_original) / np.bincount(strata, target.weight)
     originals = target.take(is_original)
     originals = originals.with_weight(originals.weight / share[strata[is_original]])
     numbers = number_distinct(units[is_original])
-    folds = make_folds(cv, originals, Repeats(numbers, numbers, "copies"))
+    folds = make_folds(cv, X, originals, Repeats(numbers, numbers, "copies"))
     for fold in folds:
-        is_tested = np.zeros(lines.shape[0], dtype=bool)
+        is_tested = np.zeros(len(parents), dtype=bool)
         is_tested[units[is_original & ~np.isin(target.rows, fold.train.rows)]] = True
-        # A row's link to a distant parent may pass through another interpolated row.
-        is_tainted = is_tested | lines @ (is_tested | lines @ is_tested)
-        fold.train = target.take(~is_tainted[units])
+        fold.train = target.take(~(is_tested[parents[units, 0]] | is_tested[parents[units, 1]]))
     return folds
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import logit
 
-from pwcore._fitting.learner import Learner
+from pwcore._fitting.control import Control
 from pwcore.held_out import Cells
 from pwcore.pairs import FloatArray, PairSet
 from pwcore.targets import ClassTarget, LabelSetTarget
@@ -24,6 +24,8 @@ OTHER_LEAN = 3.0
 #: The difference must be this many standard errors, and show in this share of the pairs.
 SIGNIFICANCE = 3.0
 MOST_PAIRS = 0.6
+#: A lean is put down to the rows as far as the control shows it too, by this many standard errors.
+CONTROL_SIGNIFICANCE = 2.0
 #: Timid probabilities look like a lean toward rare labels. So the learner's own predictions must
 #: bear it out, to within this factor.
 PREDICTION_SLACK = 3.0
@@ -42,12 +44,13 @@ class Direction:
 
 
 def class_lean(
-    cells: Cells, pairs: PairSet, target: ClassTarget, learner: Learner, stated: FloatArray
+    cells: Cells, pairs: PairSet, target: ClassTarget, control: Control, stated: FloatArray
 ) -> FloatArray:
     """Return a weight for each class, which is 1 for all unless the learner clearly leans.
 
     That is beyond the lean that its parameters have `stated`, by which the cells are weighted.
     """
+    learner = control.learner
     frequency = target.frequency * stated
     rarity = np.log(frequency.max() / np.where(frequency > 0, frequency, frequency.max()))
     is_balanced = rarity.max() < np.log(BALANCED)
@@ -66,16 +69,17 @@ def class_lean(
     if learner.restaters and not np.ptp(stated):  # a resampler or a search names some classes
         rarer = np.flatnonzero(rarity > np.log(BALANCED))
         directions += [Direction(1.0 * (np.arange(len(rarity)) == k), OTHER_LEAN) for k in rarer]
-    return _clearest(cells, pairs, directions)
+    return _clearest(cells, pairs, directions, control)
 
 
 def label_lean(
-    cells: Cells, calibrated: Cells, pairs: PairSet, target: LabelSetTarget, learner: Learner
+    cells: Cells, calibrated: Cells, pairs: PairSet, target: LabelSetTarget, control: Control
 ) -> FloatArray:
     """Return the factor by which the models against the calibration label raise each one's odds.
 
     The `calibrated` cells are the same after any sigmoids, which undo a lean.
     """
+    learner = control.learner
     present = np.einsum("r,rl->l", target.weight / target.weight.mean(), target.relevant)
     rarity = np.append(np.log((len(target) - present + 1) / (present + 1)), 0)
     limit = np.abs(rarity).max()
@@ -83,7 +87,7 @@ def label_lean(
         return np.ones(len(present))
     is_own = pairs.second[cells.pair] == len(present)
     own = cells.take(is_own)
-    lean = _clearest(own, pairs, [Direction(rarity / limit, RARE_LEAN, limit)])[:-1]
+    lean = _clearest(own, pairs, [Direction(rarity / limit, RARE_LEAN, limit)], control)[:-1]
     if hasattr(learner.estimator, "predict_proba") or not (learner.balances or np.ptp(lean)):
         return lean
     # Raise the odds until rare labels are predicted as often as the margins predict them.
@@ -93,7 +97,9 @@ def label_lean(
     return np.exp(np.clip(share, 0, 1) * rarity[:-1])
 
 
-def _clearest(cells: Cells, pairs: PairSet, directions: list[Direction]) -> FloatArray:
+def _clearest(
+    cells: Cells, pairs: PairSet, directions: list[Direction], control: Control
+) -> FloatArray:
     """Return the weights that even out the mistakes, in the direction that shows most clearly."""
     lean = np.ones(pairs.n_labels)
     clearest = SIGNIFICANCE
@@ -109,8 +115,23 @@ def _clearest(cells: Cells, pairs: PairSet, directions: list[Direction]) -> Floa
         standard_errors = soft.sum() / np.sqrt(soft @ soft)
         if standard_errors > clearest and (strength := _strength(cells, toward, direction.limit)):
             clearest = standard_errors
+            strength *= _share_asked_for(cells, pairs, int(by_pair.argmax()), control)
             lean = np.exp(strength * direction.values)
     return lean
+
+
+def _share_asked_for(cells: Cells, pairs: PairSet, pair: int, control: Control) -> float:
+    """Return how much of a pair's lean is gone in the control: all, unless some clearly stays."""
+    own = cells.take(cells.pair == pair)
+    errors = np.bincount(own.first_wins, own.weight * own.error, 2)
+    remaining = control.errors(int(pairs.first[pair]), int(pairs.second[pair]))
+    favoured, other = remaining[np.argsort(-errors)]
+    if favoured - other <= CONTROL_SIGNIFICANCE * np.sqrt(favoured + other):
+        return 1.0
+    # Half a mistake each way keeps the ratios finite, and weighs the same in both.
+    errors *= remaining.sum() / errors.sum()
+    left = np.ptp(np.log(remaining + 0.5))
+    return float(1 - left / max(np.ptp(np.log(errors + 0.5)), left))
 
 
 def _strength(cells: Cells, toward: FloatArray, limit: float) -> float:

@@ -6,8 +6,11 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import logit
 
 from pwcore._evaluators.base import MARGIN
+from pwcore._fitting.clusters import design_effect
+from pwcore._fitting.control import Control
 from pwcore._fitting.folds import Fold
 from pwcore._fitting.lean import class_lean, label_lean
 from pwcore._fitting.learner import Learner
@@ -47,6 +50,8 @@ class FoldOutputs:
     failures: dict[int, Exception]
     #: Runs of (pair, output, whether the first label wins, weight), for pairs that have a model.
     cells: list[tuple[NDArray[Any], ...]]
+    #: The groups of those cells' rows, if the rows come in groups.
+    groups: list[IntArray]
 
 
 class OutOfFold:
@@ -62,6 +67,7 @@ class OutOfFold:
         self.X = X
         self.folds = folds
         self.pairs = pairs
+        self.control = Control(learner, X, folds)
         self.starts = np.cumsum([0, *sizes])
         is_large = self.starts[-1] * len(pairs) > MAX_DOUBLE_CELLS
         self.sample = np.empty((len(pairs), self.starts[-1]), np.float32 if is_large else float)
@@ -74,6 +80,7 @@ class OutOfFold:
         sample = self.sample[:, self.starts[number] : self.starts[number + 1]]
         room = ORDERED_CELLS * len(fold.test) / sum(len(other.test) for other in self.folds)
         cells: list[tuple[NDArray[Any], ...]] = []
+        groups = []
         for rows in models.chunks(len(fold.test)):
             n_sampled = sample[:, rows].shape[1]
             if room <= 0 and not n_sampled:
@@ -94,8 +101,10 @@ class OutOfFold:
             # The cells wait while the final models are fitted, which is when memory peaks.
             pair = pair.astype(np.min_scalar_type(len(self.pairs)))
             cells.append((pair, output, first_wins[has_model], test.weight[row]))
+            if test.groups is not None:
+                groups.append(test.groups[row])
             room -= len(pair)
-        self.results[number] = FoldOutputs(models.link, models.failures, cells)
+        self.results[number] = FoldOutputs(models.link, models.failures, cells, groups)
 
     def gather(self, target: Target, final: PairModels, first_layer: FloatArray | None) -> HeldOut:
         """Join the folds, fit the sigmoids of the `final` models, and turn outputs into scores."""
@@ -106,15 +115,17 @@ class OutOfFold:
         sides = np.where(is_margin, (1 + np.sign(cells.score)) / 2, cells.score)
         if isinstance(target, ClassTarget):
             lean = self._weigh_by_lean(cells, sides, target)
-        sigmoids = None
-        if final.link.has_margins or is_margin.any():
-            margins = cells if is_margin.all() else cells.take(is_margin)
-            slope, intercept = sigmoids = fit_sigmoids(margins)
-            log_odds = slope[margins.pair] * margins.score + intercept[margins.pair]
-            cells.score[is_margin] = sigmoid(log_odds)
-        final.link.sigmoids = sigmoids
+        redundancy = 1.0
+        if groups := [run for result in results for run in result.groups]:
+            trial = replace(cells, score=cells.score.copy())
+            _calibrate(trial, is_margin, final.link)
+            redundancy = design_effect(trial, np.concatenate(groups))
+            cells.weight /= redundancy
+        final.link.sigmoids = sigmoids = _calibrate(cells, is_margin, final.link)
         if isinstance(target, LabelSetTarget):
-            lean = label_lean(replace(cells, score=sides), cells, self.pairs, target, self.learner)
+            lean = label_lean(replace(cells, score=sides), cells, self.pairs, target, self.control)
+            if sigmoids is not None and np.any(lean != 1):
+                _restore_lean(cells, is_margin, sigmoids[1], self.pairs, lean)
         usable = np.ones(self.sample.shape[1], dtype=bool)
         rows = np.empty(len(usable), dtype=np.intp)
         weight = np.empty(len(usable))
@@ -122,7 +133,7 @@ class OutOfFold:
             part = slice(self.starts[number], self.starts[number + 1])
             test = self.folds[number].test.take(slice(part.stop - part.start))
             rows[part] = np.searchsorted(target.rows, test.rows)
-            weight[part] = test.weight
+            weight[part] = test.weight / redundancy
             scores = self.sample[:, part]
             link = replace(result.link, sigmoids=sigmoids)
             for some in row_chunks(len(scores), len(test), budget=2**17):
@@ -150,7 +161,7 @@ class OutOfFold:
         )
         lean = self.learner.stated_lean(target)
         stated = replace(cells, score=sides, weight=cells.weight * lean[winner])
-        lean *= class_lean(stated, self.pairs, target, self.learner, lean)
+        lean *= class_lean(stated, self.pairs, target, self.control, lean)
         # Uneven weights are less evidence than even ones.
         lean *= evidence_scale(lean[target.values])
         cells.weight *= lean[winner]
@@ -165,6 +176,26 @@ class OutOfFold:
             X = select(self.X, test.rows[rows], target.rows, self.learner.precomputed)
             scores[failed, rows] = final.batch(X).scores(failed).T
         return ~np.isin(np.arange(len(test)), test.ordered_cells(self.pairs[failed])[0])
+
+
+def _calibrate(cells: Cells, is_margin: Any, link: Link) -> tuple[FloatArray, FloatArray] | None:
+    """Turn the cells' margins into scores, and return the sigmoids, if any model needs them."""
+    if not (link.has_margins or is_margin.any()):
+        return None
+    margins = cells if is_margin.all() else cells.take(is_margin)
+    slope, intercept = fit_sigmoids(margins)
+    cells.score[is_margin] = sigmoid(slope[margins.pair] * margins.score + intercept[margins.pair])
+    return slope, intercept
+
+
+def _restore_lean(
+    cells: Cells, is_margin: Any, intercept: FloatArray, pairs: PairSet, lean: FloatArray
+) -> None:
+    """Give the labels' lean back to the sigmoids' intercepts, and to the scores made with them."""
+    log_lean = np.log(np.append(lean, 1))
+    shift = log_lean[pairs.first] - log_lean[pairs.second]
+    intercept += shift
+    cells.score[is_margin] = sigmoid(logit(cells.score[is_margin]) + shift[cells.pair[is_margin]])
 
 
 def _join_cells(results: list[FoldOutputs], n_pairs: int) -> tuple[Cells, Any]:

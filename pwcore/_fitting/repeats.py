@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from pwcore._fitting.derived import Neighbourhoods
+from pwcore._fitting.derived import Derived
 from pwcore.inputs import as_dense, take_rows
 from pwcore.pairs import IntArray, row_chunks
 from pwcore.targets import Target
@@ -20,8 +20,6 @@ from pwcore.targets import Target
 MIN_DISAGREEMENT = 0.25
 #: Or if columns take so few values that chance would give a row this many equals.
 MIN_CHANCE_REPEATS = 10
-#: Rows count as derived from others only if a typical class then still has this many originals.
-MIN_ORIGINALS = 3
 
 
 @dataclass
@@ -34,8 +32,8 @@ class Repeats:
     cases: IntArray
     #: With "counts" the repeats are draws, and each case has one row whose weight counts them.
     kind: Literal["copies", "draws", "counts"]
-    #: Links, by those numbers, from each interpolated row to the rows that it lies between.
-    lines: sparse.csr_array | None = None
+    #: If rows were interpolated, the two of those numbers that each was made from, or its own.
+    parents: IntArray | None = None
 
 
 def find_repeats(X: Any, target: Target) -> Repeats:
@@ -45,7 +43,7 @@ def find_repeats(X: Any, target: Target) -> Repeats:
     weight = target.weight
     is_whole = np.all(weight % 1 == 0) and np.ptp(weight) > 0
     if n_distinct == len(target) and not is_whole:
-        return _copies(X, features, features, target)
+        return _with_derived(X, Repeats(features, features, "copies"), target)
     outcomes = number_distinct(_hash_rows(target.values))
     cases = number_distinct(features * len(target) + outcomes)
     is_table = cases.max() + 1 == len(target)
@@ -55,34 +53,25 @@ def find_repeats(X: Any, target: Target) -> Repeats:
     draws = np.bincount(features, counts)
     disagree = np.bincount(features[np.unique(cases, return_index=True)[1]]) > 1
     # Copies come in threes as readily as in twos, so each repeated row counts once.
-    if disagree.sum() > MIN_DISAGREEMENT * np.sum(draws > 1) or (
+    are_draws = disagree.sum() > MIN_DISAGREEMENT * np.sum(draws > 1) or (
         draws.mean() >= MIN_CHANCE_REPEATS
         and _chance_of_equal_rows(X, features) * draws.sum() >= MIN_CHANCE_REPEATS
-    ):
-        return Repeats(features, cases, "counts" if is_table and is_whole else "draws")
-    return _copies(X, features, cases, target)
+    )
+    if are_draws and is_table and is_whole:
+        return Repeats(features, cases, "counts")
+    return _with_derived(X, Repeats(features, cases, "draws" if are_draws else "copies"), target)
 
 
-def _copies(X: Any, features: IntArray, cases: IntArray, target: Target) -> Repeats:
-    """Add the rows that were derived from others to those that were copied."""
-    repeats = Repeats(features, cases, "copies")
-    first_rows = np.unique(features, return_index=True)[1]
-    if sparse.issparse(X) or not Neighbourhoods.suits(X := np.asarray(X), len(first_rows)):
-        return repeats
-
-    def are_enough(originals: IntArray) -> bool:
-        # A small, tight class is no single row: that would leave the folds nothing to test.
-        sizes = np.unique(target.strata()[originals], return_counts=True)[1]
-        return bool(np.median(sizes) >= MIN_ORIGINALS)
-
-    neighbourhoods = Neighbourhoods(X[first_rows])
-    lines = neighbourhoods.lines()
-    if lines is not None and are_enough(first_rows[np.diff(lines.indptr) == 0]):
-        return replace(repeats, lines=lines)
-    if (numbers := neighbourhoods.near_copies()) is not None:
-        joined = number_distinct(numbers[features])
-        if are_enough(np.unique(joined, return_index=True)[1]):
-            return replace(repeats, features=joined)
+def _with_derived(X: Any, repeats: Repeats, target: Target) -> Repeats:
+    """Add any rows that were derived from others. Equal rows among such are copies."""
+    first_rows = np.unique(repeats.features, return_index=True)[1]
+    search = Derived(X, first_rows, target)
+    if (parents := search.parents()) is not None:
+        return replace(repeats, kind="copies", parents=parents)
+    if (originals := search.originals()) is not None:
+        return replace(
+            repeats, kind="copies", features=number_distinct(originals)[repeats.features]
+        )
     return repeats
 
 

@@ -16,9 +16,8 @@ from pwcore.pairs import BoolArray, FloatArray, IntArray, row_chunks
 MAX_PAIRS = 1024
 #: And it uses at most this many of their leading axes.
 MAX_AXES = 400
-#: The ridge penalties to choose from, against the summed log-loss. Smaller ones gain a little on
-#: clean rows, and lose more on rows that share a speaker.
-PENALTIES = 2.0 ** np.arange(12)
+#: The ridge penalties to choose from, against the summed log-loss.
+PENALTIES = 2.0 ** np.arange(-2, 12)
 #: The term is kept if it makes the held-out rows more probable by this much, in nats.
 MIN_EVIDENCE = 2.0
 #: Further steps no longer change the predictions measurably.

@@ -13,7 +13,7 @@ from sklearn.base import clone
 from sklearn.datasets import make_blobs
 from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import recall_score
+from sklearn.metrics import log_loss, recall_score
 from sklearn.model_selection import (
     FixedThresholdClassifier,
     GridSearchCV,
@@ -21,6 +21,7 @@ from sklearn.model_selection import (
 )
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.naive_bayes import BernoulliNB, GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 from xgboost import XGBClassifier
 
@@ -102,6 +103,7 @@ def test_a_lean_toward_one_of_two_rare_classes_survives(learner, clouds):
         (LogisticRegression(class_weight="balanced"), "auto"),
         (LogisticRegression(class_weight="balanced"), "binary"),
         (SVC(class_weight="balanced"), "auto"),
+        (SVC(class_weight="balanced"), "binary"),
         (make_pipeline(RandomUnderSampler(random_state=0), GaussianNB()), "auto"),
     ],
 )
@@ -125,6 +127,22 @@ def test_no_lean_is_seen_in_a_learner_that_has_none(seed):
     X, cluster = make_blobs(1500, centers=10, cluster_std=0.8, random_state=seed)
     held_out = PairwiseClassifier(SVC(kernel="linear")).fit_held_out(X[::2], cluster[::2] % 5)
     np.testing.assert_allclose(held_out.lean, 1)
+
+
+@pytest.mark.parametrize("sizes", [[150] * 3, [260, 130, 65]], ids=["equal", "unequal"])
+@pytest.mark.parametrize("spreads", [[1.3, 1.15, 1], [1, 1.15, 1.3]], ids=str)
+def test_a_bias_that_the_rows_cause_is_calibrated_away(sizes, spreads, clouds):
+    # In many dimensions, most nearest neighbours come from the tightest class.
+    def draw(seed):
+        X, y = clouds(sizes, seed, 1.5, 60)
+        return X * np.take(spreads, y)[:, None], y
+
+    new_X, new_y = draw(1)
+    model = PairwiseClassifier(KNeighborsClassifier(15)).fit(*draw(0))
+    shares = np.array(sizes) / sum(sizes)
+    probabilities = model.predict_proba(new_X)
+    assert log_loss(new_y, probabilities) < -shares @ np.log(shares)
+    np.testing.assert_allclose(probabilities.mean(axis=0), shares, atol=0.1)
 
 
 @pytest.mark.parametrize("step", [1, -1])

@@ -108,6 +108,7 @@ def test_one_sided_and_empty_pairs_vote_with_due_doubt():
     ("table", "advice"),
     [
         ([[0.7, 0.2, 0.1], [0.1, 0.3, 0.6]], "rankdata"),
+        ([[70, 20, 20], [10, 35, 60]], "rankdata"),
         ([[1, 2, -1], [-1, 1, 2]], "unranked label with NaN"),
         ([[1, 0, 0], [2, 0, 1]], "unranked label with NaN"),
         ([[True, False, True], [False, True, False]], "CalibratedLabelRanker takes label sets"),

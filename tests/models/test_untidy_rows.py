@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
-from imblearn.over_sampling import SMOTE
+from imblearn.over_sampling import ADASYN, SMOTE
 from lightgbm import LGBMClassifier
 from scipy import sparse
 from scipy.signal import lfilter
@@ -245,3 +245,65 @@ def test_rows_that_smote_made_beforehand_do_not_pass_for_evidence(learner, cloud
     assert np.sum(held_out.rows >= len(y)) < 0.2 * (len(made[1]) - len(y))
     assert log_loss(new_y, model.predict_proba(new_X)) < np.log(4)
     assert model.score(new_X, new_y) > clone(learner).fit(*made).score(new_X, new_y) - 0.05
+
+
+def as_words(X):
+    """Hide the signal among many rare columns, as in a table of texts."""
+    rare = sparse.random_array((len(X), 600), density=0.02, rng=len(X))
+    return sparse.hstack([X.clip(0) / 4, rare], format="csr")
+
+
+TABLES = {
+    "floats": np.asarray,
+    "three columns": lambda X: X[:, :3],
+    "integers": lambda X: np.round(5 * X).astype(int),
+    "a column of integers": lambda X: (
+        pd.DataFrame(X).assign(n=(2 * X[:, 0]).astype(int)).rename(columns=str)
+    ),
+    "texts": as_words,
+}
+
+
+@pytest.mark.parametrize("learner", LEARNERS[1:3], ids=str)
+@pytest.mark.parametrize(
+    ("form", "sampler", "is_shuffled"),
+    [
+        *((form, SMOTE, False) for form in TABLES),
+        *((form, SMOTE, True) for form in ("floats", "a column of integers", "texts")),
+        ("integers", ADASYN, False),
+    ],
+)
+def test_twentyfold_oversampling_is_found_in_any_table(form, sampler, is_shuffled, learner, clouds):
+    X, y = clouds([300, 15, 15], spacing=1.5)
+    made_X, made_y = sampler(random_state=0).fit_resample(TABLES[form](X), y)
+    rows = np.arange(len(made_y))
+    rows = np.random.default_rng(0).permutation(rows) if is_shuffled else rows
+    model = PairwiseClassifier(learner)
+    held_out = model.fit_held_out(getattr(made_X, "iloc", made_X)[rows], made_y[rows])
+    assert np.mean(rows[held_out.rows] >= len(y)) < 0.03
+    new_X, new_y = clouds([150] * 3, seed=1, spacing=1.5)
+    assert log_loss(new_y, model.predict_proba(TABLES[form](new_X))) < 1.02 * np.log(3)
+
+
+def test_one_row_with_two_classes_does_not_hide_the_oversampling(clouds):
+    X, y = clouds([100, 15, 15])
+    X[np.argmax(y == 0)] = X[np.argmax(y == 1)]
+    held_out = PairwiseClassifier().fit_held_out(*SMOTE(random_state=0).fit_resample(X, y))
+    assert held_out.rows.max() < len(y)
+
+
+def test_new_rows_that_even_out_the_classes_are_tested(clouds):
+    first_X, first_y = clouds([60, 30, 30], seed=0)
+    more_X, more_y = clouds([0, 30, 30], seed=1)
+    order = np.argsort(more_y)
+    X = np.vstack([first_X, more_X[order]])
+    assert len(PairwiseClassifier().fit_held_out(X, np.append(first_y, more_y[order])).rows) == 180
+
+
+@pytest.mark.parametrize("n_versions", [2, 3, 5])
+def test_a_table_followed_by_noisy_versions_of_itself(n_versions, clouds):
+    X, y = clouds([25] * 3, 0, 1, 12)
+    rows = np.tile(np.arange(len(y)), n_versions)
+    noise = 0.25 * np.random.default_rng(0).normal(size=X[rows].shape)
+    new = clouds([200] * 3, 1, 1, 12)
+    assert_near_the_learner(KNeighborsClassifier(3), X[rows] + noise, y[rows], *new)
