@@ -20,6 +20,12 @@ MAX_PRUNED_LABELS = 10_000
 #: Past this many classes, a target in which nearly every row has its own is taken for an ID column.
 MAX_UNIQUE_CLASSES = 100
 NEARLY_ALL = 0.9
+#: Large whole numbers are taken for points, not places, if over this share of the rows have a tie.
+MAX_TIED_PLACES = 0.02
+FROM_SCORES = (
+    "If these are scores, where higher is better, pass "
+    "scipy.stats.rankdata(-y, axis=1, nan_policy='omit')."
+)
 #: The three tiers of a label set.
 RELEVANT, CALIBRATION, IRRELEVANT = range(1, 4)
 
@@ -492,23 +498,22 @@ def _refuse_other_tables(ranks: FloatArray) -> None:
             "and CalibratedLabelRanker takes label sets."
         )
     if (fractions := known[2 * known % 1 != 0]).size:
-        raise ValueError(
-            f"y holds {fractions[0]:g}, which is no rank. If these are scores, where higher is "
-            "better, pass scipy.stats.rankdata(-y, axis=1)."
-        )
+        raise ValueError(f"y holds {fractions[0]:g}, which is no rank. {FROM_SCORES}")
     counts_from_zero = np.all((ranks == 0).sum(axis=1) == 1)  # as argsort leaves them
     if (marks := known[known < (0 if counts_from_zero else 1)]).size:
         raise ValueError(
             f"y holds {marks[0]:g}, but ranks count from 1, with the best label first. Mark an "
             "unranked label with NaN. CalibratedLabelRanker takes label sets, as 0 and 1."
         )
-    # Places in a larger field may be large too, but only points are large and also tie.
-    if known.max(initial=0) > 2 * ranks.shape[1] and np.any(np.diff(np.sort(ranks)) == 0):
-        raise ValueError(
-            f"y holds ties and values up to {known.max():g}, which {ranks.shape[1]} labels' ranks "
-            "cannot reach. If these are scores, where higher is better, pass "
-            "scipy.stats.rankdata(-y, axis=1); if lower is better, leave out the minus."
-        )
+    # Places in a larger field are large too, but seldom tie. And ranks mostly start from 1.
+    if known.max(initial=0) > 2 * ranks.shape[1]:
+        ascending = np.sort(ranks)
+        has_tie = np.any(np.diff(ascending) == 0, axis=1)
+        if has_tie.mean() > MAX_TIED_PLACES and np.mean(ascending[:, 0] > 1) > 0.5:
+            raise ValueError(
+                f"y holds ties and values up to {known.max():g}, which are no ranks of "
+                f"{ranks.shape[1]} labels. {FROM_SCORES} If lower is better, leave out the minus."
+            )
 
 
 def _row_data(

@@ -48,7 +48,7 @@ class Derived:
         if not self.is_searched:
             return None
         is_made = self._appended()
-        if not (is_made.any() and self.neighbourhoods.lie_close(is_made, self.strata)):
+        if not (is_made.any() and self.neighbourhoods.lie_among(is_made, self.strata)):
             if not self.has_floats:
                 return None
             is_made = self.neighbourhoods.interpolated(self.strata)

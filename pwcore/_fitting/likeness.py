@@ -27,6 +27,8 @@ STRETCH = 4
 #: then that are equal in under this share of the far rows.
 MAX_TIES = 0.1
 MIN_COLUMNS = 2
+#: A category may name the speaker if it is one of more than this many. Else it is just a trait.
+MIN_CATEGORIES = 3
 #: The near row must be the closer one this much more often than the far row, as it is at a
 #: correlation of about 0.5, and by this many standard errors.
 MIN_LIKENESS = 0.22
@@ -35,21 +37,22 @@ SIGNIFICANCE = 4.0
 
 def neighbours_are_alike(X: Any, rows: IntArray, strata: IntArray) -> bool:
     """Judge some distinct rows of X, which are in the order of the table."""
-    near, far, is_indicator = _steps(X, rows, strata, FAR_LAG)
+    values, near, far = _steps(X, rows, strata, FAR_LAG)
     changes = np.count_nonzero(far, axis=0)
     varies = changes > MIN_CHANGES * len(far)
     is_sorted = varies & (np.abs(np.sign(far).sum(axis=0)) == changes)
     near_changes = np.count_nonzero(near, axis=0)
-    names_groups = is_indicator & (2 * near_changes < changes)
+    is_indicator, is_category = _column_kinds(values)
+    names_group = is_category & (2 * near_changes < changes)
     counts = ~(is_sorted | (STRETCH * near_changes < changes))
     if np.any(varies & ~counts):
         counts &= changes > (1 - MAX_TIES) * len(far)
     if counts.sum() < MIN_COLUMNS:
         return False
-    if np.any(is_sorted & ~is_indicator):
-        near, far, _ = _steps(X, rows, strata, SORTED_LAG)
+    if np.any(is_sorted & ~is_indicator & ~names_group):
+        _, near, far = _steps(X, rows, strata, SORTED_LAG)
     # A model that is told who the speaker is, is meant for those speakers. So compare within them.
-    is_comparable = ~far[:, names_groups].any(axis=1)
+    is_comparable = ~far[:, names_group].any(axis=1)
     near_is_closer = np.sign(np.abs(far) - np.abs(near))[is_comparable][:, counts]
     by_row = near_is_closer.sum(axis=1)
     is_significant = by_row.sum() > SIGNIFICANCE * np.linalg.norm(by_row)
@@ -58,8 +61,8 @@ def neighbours_are_alike(X: Any, rows: IntArray, strata: IntArray) -> bool:
 
 def _steps(
     X: Any, rows: IntArray, strata: IntArray, far_lag: float
-) -> tuple[FloatArray, FloatArray, BoolArray]:
-    """Return probed rows less their near and their far rows, and which columns have two values."""
+) -> tuple[FloatArray, FloatArray, FloatArray]:
+    """Return all the rows that are compared, and the probed ones less their near and far rows."""
     order = np.argsort(strata, kind="stable")
     strata = strata[order]
     lags = np.outer([0, NEAR_LAG, far_lag], np.bincount(strata)[strata]).astype(np.intp)
@@ -68,8 +71,15 @@ def _steps(
     # At even steps, the probe could fall in with a period of the table.
     triples = triples[:, np.random.default_rng(0).permutation(triples.shape[1])[:PROBED_ROWS]]
     values = as_floats(take_rows(X, rows[order[triples.ravel()]]), PROBED_COLUMNS)
+    here, near, far = np.split(values, 3)
+    return values, np.nan_to_num(here - near), np.nan_to_num(here - far)
+
+
+def _column_kinds(values: FloatArray) -> tuple[BoolArray, BoolArray]:
+    """Say which columns have two values, and which encode many categories: one-hot, or from 0."""
     low = np.fmin.reduce(values, initial=np.inf)
     high = np.fmax.reduce(values, initial=-np.inf)
-    here, near, far = np.split(values, 3)
     is_indicator = ~np.any((low < values) & (values < high), axis=0)
-    return np.nan_to_num(here - near), np.nan_to_num(here - far), is_indicator
+    is_one_hot = is_indicator & (MIN_CATEGORIES * np.sum(values == high, axis=0) < len(values))
+    is_code = (low == 0) & (high >= MIN_CATEGORIES) & ~np.any(values % 1 > 0, axis=0)
+    return is_indicator, is_one_hot | is_code

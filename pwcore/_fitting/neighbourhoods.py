@@ -30,9 +30,12 @@ SEARCHES = 3
 #: The shares of the probed rows that must have a near-copy, or be interpolated.
 MIN_NEAR_SHARE = 0.4
 MIN_INTERPOLATED_SHARE = 0.1
-#: Rows lie close to others if this many of them have under this share of the usual squared gap.
+#: Rows lie among others if, of this many, this share is within the others' range, and their
+#: squared gaps to them are under this share of the usual. A few others would tell nothing.
 COMPARED_ROWS = 100
+MIN_INSIDE_SHARE = 0.9
 CLOSE = 0.7
+MIN_OTHERS = 6
 
 
 class Neighbourhoods:
@@ -64,16 +67,29 @@ class Neighbourhoods:
         """Return each probed row and its nearest neighbour, in either order."""
         return np.argpartition(self.probed, 1, axis=1)[:, :2]
 
-    def lie_close(self, is_marked: BoolArray, strata: IntArray) -> bool:
-        """Say whether some rows lie closer to their strata's others than those do to each other."""
-        marked = unmarked = 0.0
+    def lie_among(self, is_marked: BoolArray, strata: IntArray) -> bool:
+        """Say whether some rows lie among their strata's others, as even rounded mixtures do.
+
+        That is within their range in every column, and closer to them than they are to each other.
+        """
+        marked_gap = usual_gap = uncertainty = 0.0
         for _, rows in positions_by_key(strata):
+            marked = rows[is_marked[rows]][:COMPARED_ROWS]
             others = rows[~is_marked[rows]]
-            if 2 <= len(others) < len(rows):
-                own = self._distances(rows[is_marked[rows]][:COMPARED_ROWS], others)
-                marked += own.min(axis=1).mean()
-                unmarked += np.sort(self._distances(others[:COMPARED_ROWS], others))[:, 1].mean()
-        return marked < CLOSE * unmarked
+            if not len(marked):
+                continue
+            if len(others) < MIN_OTHERS:
+                return False
+            low = self.points[others].min(axis=0) - STRAIGHTNESS
+            high = self.points[others].max(axis=0) + STRAIGHTNESS
+            is_inside = (low <= self.points[marked]) & (self.points[marked] <= high)
+            if is_inside.all(axis=1).mean() < MIN_INSIDE_SHARE:
+                return False
+            marked_gap += self._distances(marked, others).min(axis=1).mean()
+            gaps = np.sort(self._distances(others[:COMPARED_ROWS], others))[:, 1]
+            usual_gap += gaps.mean()
+            uncertainty += gaps.var(ddof=1) / len(gaps)
+        return marked_gap < CLOSE * (usual_gap - np.sqrt(uncertainty))
 
     def interpolated(self, strata: IntArray) -> BoolArray:
         """Mark the rows that lie exactly between two of their stratum, unless few rows do."""

@@ -68,7 +68,7 @@ def test_a_few_patients_of_one_class_each_leave_it_better_than_guessing():
         return centres[patient] + random.normal(0, 0.5, (len(patient), 8)), patient % 4, patient
 
     new_X, new_y, _ = patients(400, 2, seed=9)
-    for seed in range(3):
+    for seed in range(6):
         X, y, patient = patients(12, 50, seed)
         model = PairwiseClassifier(SVC()).fit(X, y, groups=patient)
         assert log_loss(new_y, model.predict_proba(new_X)) < np.log(4)
@@ -100,6 +100,8 @@ FORMS = {
     "rounded": lambda X, speaker: np.round(2 * X).astype(int),
     "with the speaker's sex": lambda X, speaker: np.column_stack([X, speaker < 6]),
     "with the speaker's age": lambda X, speaker: np.column_stack([X, speaker * 7 % 12 / 12]),
+    "with sexes in turn": lambda X, speaker: np.column_stack([X, speaker % 2]),
+    "with a file number": lambda X, speaker: np.column_stack([X, (speaker + 101) / 100]),
     "with the time": lambda X, speaker: np.column_stack([X, np.linspace(0, 1, len(X))]),
 }
 
@@ -118,9 +120,10 @@ def test_speakers_are_noticed_among_text_and_blanks():
     assert evidence(table, y, make_pipeline(numbers, LogisticRegression())) < 0.5
 
 
-def test_a_model_that_is_told_the_speaker_is_calibrated_for_known_speakers():
+@pytest.mark.parametrize("encoding", [np.eye(12), np.arange(12)], ids=["one-hot", "codes"])
+def test_a_model_that_is_told_the_speaker_is_calibrated_for_known_speakers(encoding):
     X, y, speaker = speakers(12, 40, seed=0)
-    assert evidence(np.hstack([X, np.eye(12)[speaker]]), y) == 1
+    assert evidence(np.column_stack([X, encoding[speaker]]), y) == 1
 
 
 def test_sorting_is_not_taken_for_speakers():

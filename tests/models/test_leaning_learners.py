@@ -134,7 +134,7 @@ def test_no_lean_is_seen_in_a_learner_that_has_none(seed):
 def test_a_bias_that_the_rows_cause_is_calibrated_away(sizes, spreads, clouds):
     # In many dimensions, most nearest neighbours come from the tightest class.
     def draw(seed):
-        X, y = clouds(sizes, seed, 1.5, 60)
+        X, y = clouds(sizes, seed, 0.25, 60)
         return X * np.take(spreads, y)[:, None], y
 
     new_X, new_y = draw(1)

@@ -51,6 +51,16 @@ def test_only_the_order_of_the_ranks_matters():
     np.testing.assert_array_equal(one.pair_scores(X), other.pair_scores(X))
 
 
+def test_a_large_mark_for_the_rest_and_a_rare_dead_heat_are_ranks():
+    top_two = PairwiseRanker().fit(X, np.where(RANKS > 2, 99, RANKS))
+    np.testing.assert_array_equal(
+        top_two.pair_scores(X), PairwiseRanker().fit(X, RANKS.clip(max=3)).pair_scores(X)
+    )
+    places = 4 * RANKS
+    places[0, 0] = places[0, 1]
+    assert PairwiseRanker().fit(X, places).score(X, RANKS) > 0.9
+
+
 def test_rows_and_labels_that_are_wholly_unknown_do_no_harm():
     ranks = MISSING.copy()
     ranks[:50] = np.nan

@@ -300,10 +300,20 @@ def test_new_rows_that_even_out_the_classes_are_tested(clouds):
     assert len(PairwiseClassifier().fit_held_out(X, np.append(first_y, more_y[order])).rows) == 180
 
 
+@pytest.mark.parametrize("n_strays", [2, 4, 8])
+def test_a_sorted_table_with_a_few_stray_rows_is_not_taken_for_oversampled(n_strays):
+    for seed in range(8):
+        random = np.random.default_rng(seed)
+        y = np.repeat([0, 1], 100)
+        y[random.choice(100, n_strays, replace=False)] = 1
+        X = random.normal(size=(200, 2)) + 1.4 * y[:, None]
+        assert len(PairwiseClassifier().fit_held_out(X, y).rows) == 200
+
+
 @pytest.mark.parametrize("n_versions", [2, 3, 5])
 def test_a_table_followed_by_noisy_versions_of_itself(n_versions, clouds):
-    X, y = clouds([25] * 3, 0, 1, 12)
+    X, y = clouds([25] * 3, 0, 0.5, 12)
     rows = np.tile(np.arange(len(y)), n_versions)
     noise = 0.25 * np.random.default_rng(0).normal(size=X[rows].shape)
-    new = clouds([200] * 3, 1, 1, 12)
-    assert_near_the_learner(KNeighborsClassifier(3), X[rows] + noise, y[rows], *new)
+    new = clouds([200] * 3, 1, 0.5, 12)
+    assert_near_the_learner(KNeighborsClassifier(1), X[rows] + noise, y[rows], *new)
