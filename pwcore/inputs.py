@@ -1,5 +1,6 @@
 """X in the forms that models take, and rows taken from it."""
 
+from math import ceil
 from numbers import Number, Real
 from typing import Any
 
@@ -74,6 +75,23 @@ def as_dense(X: Any) -> Any:
     return X.toarray() if sparse.issparse(X) else X
 
 
+def as_table(X: Any) -> Any:
+    """Put all that each row holds, of whatever type, into columns.
+
+    Parameters
+    ----------
+    X : ndarray, CSR matrix or DataFrame
+
+    Returns
+    -------
+    table : ndarray or CSR matrix of shape (rows, columns)
+    """
+    if sparse.issparse(X):
+        return X
+    X = np.asarray(X)
+    return X.reshape(len(X), np.prod(X.shape[1:], dtype=int))
+
+
 def as_floats(X: Any, max_columns: int | None = None) -> FloatArray:
     """Get the numbers out of any kind of X, to look at and not to train on.
 
@@ -88,10 +106,10 @@ def as_floats(X: Any, max_columns: int | None = None) -> FloatArray:
     numbers : ndarray of shape (rows, columns)
         A new array, with NaN for whatever is not a finite number.
     """
-    if not sparse.issparse(X):
-        X = np.asarray(X)
-        X = X.reshape(len(X), np.prod(X.shape[1:], dtype=int))
-    X = as_dense(X[:, :: -(-X.shape[1] // max_columns) or 1] if max_columns else X)
+    X = as_table(X)
+    if max_columns and X.shape[1] > max_columns:
+        X = X[:, :: ceil(X.shape[1] / max_columns)]
+    X = as_dense(X)
     if X.dtype.kind not in "biuf":
         is_number = np.vectorize(lambda value: isinstance(value, Real), otypes=[bool])
         X = np.where(is_number(X), X.astype(object), np.nan)

@@ -1,4 +1,4 @@
-"""Rows that share a speaker, a patient or a moment: how to notice them, and what they are worth."""
+"""What rows that share a speaker, a patient or a moment are worth as evidence."""
 
 import numpy as np
 

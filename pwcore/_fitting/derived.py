@@ -34,7 +34,8 @@ class Derived:
         self.X = X if sparse.issparse(X) else np.asarray(X)
         self.rows = rows
         self.target = target
-        self.strata = target.strata()[rows]
+        self.table_strata = target.strata()
+        self.strata = self.table_strata[rows]
         self.is_searched = NEIGHBOURHOOD < len(rows) <= MAX_ROWS
         is_float_table = self.X.ndim == 2 and self.X.dtype.kind == "f"
         self.has_floats = is_float_table and self.X.shape[1] >= MIN_FEATURES
@@ -86,7 +87,7 @@ class Derived:
 
     def _versions(self) -> IntArray | None:
         """Number the rows by their place in the first version, if the table has several."""
-        strata = self.target.strata()
+        strata = self.table_strata
         for n_versions in range(MAX_VERSIONS, 1, -1):
             period, rest = divmod(len(strata), n_versions)
             if rest or period <= NEIGHBOURHOOD or np.any(strata[period:] != strata[:-period]):

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from pwcore._fitting.derived import Derived
-from pwcore.inputs import as_dense, take_rows
+from pwcore.inputs import as_dense, as_table, take_rows
 from pwcore.pairs import IntArray, row_chunks
 from pwcore.targets import Target
 
@@ -83,9 +83,7 @@ def number_distinct(keys: NDArray[Any]) -> IntArray:
 
 def _chance_of_equal_rows(X: Any, features: IntArray) -> float:
     """Return the chance that two rows are equal, if the columns were independent."""
-    distinct = take_rows(X, np.unique(features, return_index=True)[1])
-    if not sparse.issparse(distinct):
-        distinct = np.asarray(distinct).reshape(distinct.shape[0], -1)
+    distinct = as_table(take_rows(X, np.unique(features, return_index=True)[1]))
     chance = 1.0
     for columns in row_chunks(distinct.shape[1], distinct.shape[0]):
         for column in as_dense(distinct[:, columns]).T:
@@ -98,10 +96,9 @@ def _chance_of_equal_rows(X: Any, features: IntArray) -> float:
 
 def _hash_rows(X: Any) -> NDArray[Any]:
     """Return 64 bits for each row, which differ between different rows all but surely."""
-    if not sparse.issparse(X):
-        X = np.asarray(X).reshape(X.shape[0], -1)
-        if X.dtype.kind not in "biuf":
-            return np.array([hash(repr(row)) for row in X.tolist()])
+    X = as_table(X)
+    if not sparse.issparse(X) and X.dtype.kind not in "biuf":
+        return np.array([hash(repr(row)) for row in X.tolist()])
     factors = np.random.default_rng(0).integers(2**63, size=X.shape[1], dtype=np.uint64) * 2 + 1
     if sparse.issparse(X):
         totals = np.cumsum(_bits(X.data) * factors[X.indices])
