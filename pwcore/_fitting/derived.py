@@ -23,7 +23,7 @@ MIN_BLOCK = 0.2
 EVEN_SIZES = 1.25
 #: A table may hold up to this many versions of its rows, one version after the other.
 MAX_VERSIONS = 20
-#: Then this share of the probed rows must have one of their versions as nearest neighbour.
+#: Then this share more of the probed rows than by chance must have a version as nearest neighbour.
 MIN_VERSION_SHARE = 0.4
 
 
@@ -60,9 +60,10 @@ class Derived:
     def originals(self) -> IntArray | None:
         """Number the rows so that altered copies of one row are alike, if many rows have any."""
         # In a sketch of sparse rows, different rows may fall together.
-        if not (self.is_searched and self.has_floats) or sparse.issparse(self.X):
+        if not self.is_searched or sparse.issparse(self.X) or self.X.dtype.kind != "f":
             return None
-        if (numbers := self.neighbourhoods.near_copies()) is None:
+        numbers = self.neighbourhoods.near_copies() if self.has_floats else None
+        if numbers is None:
             numbers = self._versions()
         if numbers is None or not self._are_enough(np.unique(numbers, return_index=True)[1]):
             return None
@@ -93,7 +94,9 @@ class Derived:
             if rest or period <= NEIGHBOURHOOD or np.any(strata[period:] != strata[:-period]):
                 continue
             gaps = np.ptp(self.rows[self.neighbourhoods.probed_with_nearest()], axis=1)
-            if np.mean(gaps % period == 0) >= MIN_VERSION_SHARE:
+            # Classes that take turns have a period too, and any row of a class may be the nearest.
+            by_chance = len(np.unique(strata)) / period
+            if np.mean(gaps % period == 0) >= by_chance + MIN_VERSION_SHARE:
                 return self.rows % period
         return None
 

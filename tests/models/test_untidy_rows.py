@@ -310,6 +310,22 @@ def test_a_sorted_table_with_a_few_stray_rows_is_not_taken_for_oversampled(n_str
         assert len(PairwiseClassifier().fit_held_out(X, y).rows) == 200
 
 
+def test_classes_that_take_turns_are_not_taken_for_versions_of_a_table():
+    y = np.arange(300) % 10
+    for seed in range(12):
+        random = np.random.default_rng(seed)
+        X = 3 * random.normal(size=(10, 12))[y] + random.normal(size=(300, 12))
+        assert PairwiseClassifier().fit_held_out(X, y).weight.sum() == pytest.approx(300)
+
+
+def test_noisy_versions_of_points_in_the_plane(clouds):
+    X, y = clouds([25] * 3, 0, 1, 2)
+    rows = np.tile(np.arange(len(y)), 5)
+    noise = 0.02 * np.random.default_rng(0).normal(size=X[rows].shape)
+    new = clouds([200] * 3, 1, 1, 2)
+    assert_near_the_learner(KNeighborsClassifier(1), X[rows] + noise, y[rows], *new)
+
+
 @pytest.mark.parametrize("n_versions", [2, 3, 5])
 def test_a_table_followed_by_noisy_versions_of_itself(n_versions, clouds):
     X, y = clouds([25] * 3, 0, 0.5, 12)
