@@ -1,76 +1,113 @@
-"""A control experiment: does a learner favour a label because it was asked to, or for its rows?
+"""Control experiments: does a learner favour a label because it was asked to, or for its rows?
 
-Nearest neighbours favour a tight class, for instance, and calibration should undo that. A lean
-toward the rarer label, or toward "class 1", ends once the two are equally common and change sides.
+Nearest neighbours favour a tight class, and naive Bayes one too small to vary in some column.
+Calibration should undo that. A lean that was asked for shows even between labels that have the
+very same rows. And it ends once the two are equally common and change sides.
 """
 
 from dataclasses import dataclass
+from math import ceil
 from typing import Any
 
 import numpy as np
+from scipy.special import logit
 
 from pwcore._evaluators.base import MARGIN
-from pwcore._evaluators.generic import PairModel, fill_graph
+from pwcore._evaluators.generic import PairModel
 from pwcore._fitting.folds import Fold
 from pwcore._fitting.learner import Learner
-from pwcore._fitting.trainers import FIT_ERRORS
+from pwcore._fitting.trainers import FIT_ERRORS, generic_features
 from pwcore.inputs import select
-from pwcore.pairs import FloatArray, IntArray
+from pwcore.pairs import BoolArray, FloatArray, IntArray
 from pwcore.targets import Target
 
-#: The control trains and tests on at most this many rows of each label in a fold.
+#: A control takes at most this many distinct rows of each label.
 MAX_ROWS = 500
+#: A neutral learner gives the labels' odds to within this factor.
+NEUTRAL = 1.2
 
 
 @dataclass
 class Control:
-    """Fits one pair again in each fold, with nothing left that a lean could be asked for by."""
+    """Fits one pair again, with either the rows' part in a lean or the learner's taken away."""
 
     learner: Learner
     X: Any
     folds: list[Fold]
 
-    def errors(self, first: int, second: int) -> FloatArray:
-        """Return the total error toward the first label, and that toward the second."""
+    def is_neutral(self, favoured: int, other: int) -> bool:
+        """Say whether the learner answers with the frequencies if both labels have the same rows.
+
+        Those are the favoured label's. The other label gets them several times over.
+        """
+        # A margin tells no odds, and a search on rows that tell nothing would choose at random.
+        if self.learner.has_scoring or not hasattr(self.learner.estimator, "predict_proba"):
+            return False
+        train = self.folds[0].train
+        rows, wins = train.contest(favoured, other)
+        if wins.all() or not wins.any():
+            return False
+        n_copies = max(ceil(np.sum(~wins) / np.sum(wins)), 2)
+        own = _spread(rows[wins], MAX_ROWS)
+        # Shuffled, so that no label wins the ties between equal rows. One row gets a copy more,
+        # because LightGBM does not lean unless it finds something to split.
+        order = np.random.default_rng(0).permutation((n_copies + 1) * len(own) + 1)
+        twins = train.take(own[order % len(own)])
+        try:
+            model = self._fit(twins, order < len(own), (favoured, other), is_swapped=False)
+            score = self._output(model, twins, train.take(_spread(rows[~wins], MAX_ROWS)))
+        except FIT_ERRORS:
+            return False
+        excess = logit(score.mean()) - logit(len(own) / len(twins))
+        return bool(model.kind != MARGIN and abs(excess) < np.log(NEUTRAL))
+
+    def errors(self, favoured: int, other: int) -> FloatArray:
+        """Return the total error toward each label, once they are as common and change sides."""
         totals = np.zeros(2)
         for fold in self.folds:
-            train, first_wins = _evenly(fold.train, first, second)
-            test, first_should = _evenly(fold.test, first, second)
-            if not (len(train) and len(test)):
+            # Some resamplers thin out whichever label is not the rarest, even by one row.
+            train, wins = _evenly(fold.train, favoured, other, lead=1)
+            test, should_win = _evenly(fold.test, favoured, other, lead=0)
+            if wins.all() or not len(test):
                 continue
             try:
-                model = self._fit_swapped(train, first_wins, first, second)
-                score = model.output(
-                    select(self.X, test.rows, train.rows, self.learner.precomputed)
-                )
+                model = self._fit(train, wins, (favoured, other), is_swapped=True)
+                score = self._output(model, train, test)
             except FIT_ERRORS:
                 continue
             if model.kind == MARGIN:
                 score = (1 + np.sign(score)) / 2
-            weight = np.bincount(first_wins, train.weight)  # as the learner saw the two labels
-            totals += (
-                np.bincount(first_should, np.abs(first_should - score)) * weight / weight.mean()
-            )
+            weight = np.bincount(wins, train.weight)  # as the learner saw the two labels
+            totals += np.bincount(should_win, np.abs(should_win - score)) * weight / weight.mean()
         return totals
 
-    def _fit_swapped(self, train: Target, first_wins: Any, first: int, second: int) -> PairModel:
-        usual = 1 if train.first_is_positive else -1
-        codes = (first_wins != (usual > 0)).astype(np.intp)
-        X = select(self.X, train.rows, train.rows, self.learner.precomputed)
-        columns = np.arange(len(train)) if self.learner.precomputed else None
-        X = X if columns is None else fill_graph(X)
-        # The labels keep their usual order, so a parameter that names one goes to the other.
-        labels = (second, first)[::usual]
-        model = self.learner.fit(X, codes, labels, self.learner.arguments.of(train))
-        return PairModel(model, -usual, columns)
+    def _fit(
+        self, train: Target, wins: BoolArray, labels: tuple[int, int], is_swapped: bool
+    ) -> PairModel:
+        """Return a model that scores the first of `labels`, which `wins` on some rows."""
+        learner = self.learner
+        sign = 1 if train.first_is_positive == (labels[0] < labels[1]) else -1
+        X = generic_features(learner, self.X, train.rows)
+        # Only the rows change sides, so a parameter that names one label goes to the other.
+        model = learner.fit_pair(X, wins != is_swapped, labels, sign, learner.arguments.of(train))
+        columns = np.arange(len(train)) if learner.precomputed else None
+        return PairModel(model, -sign if is_swapped else sign, columns)
+
+    def _output(self, model: PairModel, train: Target, test: Target) -> FloatArray:
+        return model.output(select(self.X, test.rows, train.rows, self.learner.precomputed))
 
 
-def _evenly(target: Target, first: int, second: int) -> tuple[Target, Any]:
-    """Take as many rows that one label wins as the other, and say on which the first wins."""
-    rows, first_wins = target.contest(first, second)
-    sides = (np.flatnonzero(first_wins), np.flatnonzero(~first_wins))
-    n_rows = min(*map(len, sides), MAX_ROWS)
-    kept: IntArray = np.sort(
-        np.concatenate([side[np.arange(n_rows) * len(side) // max(n_rows, 1)] for side in sides])
-    )
-    return target.take(rows[kept]), first_wins[kept]
+def _evenly(target: Target, favoured: int, other: int, lead: int) -> tuple[Target, BoolArray]:
+    """Take as many rows that each label wins, but for a `lead`, and say which the favoured wins."""
+    rows, wins = target.contest(favoured, other)
+    n_rows = min(int(np.bincount(wins, minlength=2).min()), MAX_ROWS)
+    won = _spread(np.flatnonzero(wins), n_rows)
+    lost = _spread(np.flatnonzero(~wins), n_rows - lead)
+    kept = np.union1d(won, lost)
+    return target.take(rows[kept]), wins[kept]
+
+
+def _spread(rows: IntArray, n_rows: int) -> IntArray:
+    """Take at most this many rows, at even steps."""
+    n_rows = min(n_rows, len(rows))
+    return rows[np.arange(n_rows) * len(rows) // max(n_rows, 1)]

@@ -121,11 +121,14 @@ def _clearest(
 
 
 def _share_asked_for(cells: Cells, pairs: PairSet, pair: int, control: Control) -> float:
-    """Return how much of a pair's lean is gone in the control: all, unless some clearly stays."""
+    """Return how much of a pair's lean the controls put down to the learner, and not the rows."""
     own = cells.take(cells.pair == pair)
     errors = np.bincount(own.first_wins, own.weight * own.error, 2)
-    remaining = control.errors(int(pairs.first[pair]), int(pairs.second[pair]))
-    favoured, other = remaining[np.argsort(-errors)]
+    labels = np.array([pairs.first[pair], pairs.second[pair]])[np.argsort(-errors)].tolist()
+    if control.is_neutral(*labels):
+        return 0.0
+    remaining = control.errors(*labels)
+    favoured, other = remaining
     if favoured - other <= CONTROL_SIGNIFICANCE * np.sqrt(favoured + other):
         return 1.0
     # Half a mistake each way keeps the ratios finite, and weighs the same in both.

@@ -1,6 +1,6 @@
 """The user's base learner, checked once and then adapted to each pair."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from copy import deepcopy
 from numbers import Integral
 from typing import Any
@@ -21,7 +21,7 @@ from pwcore._evaluators.neighbors import fitting_neighbors
 from pwcore._fitting.keyed import class_priors, class_weights, restater, settings
 from pwcore._fitting.routing import FitArguments
 from pwcore.inputs import as_numbers
-from pwcore.pairs import FloatArray, IntArray
+from pwcore.pairs import BoolArray, FloatArray, IntArray
 from pwcore.targets import ClassTarget, Target
 
 #: A class of weight 0 keeps this much as evidence, so that logarithms stay finite.
@@ -70,6 +70,8 @@ class Learner:
             name.endswith("class_weight") and isinstance(value, str)
             for name, value in settings(self.parameters)
         )
+        #: Whether it tunes itself for a measure of the user's choice.
+        self.has_scoring = bool(_named(self.parameters, "scoring", (str, Callable)))
         self.restaters = {
             name: restate
             for name, value in self.parameters.items()
@@ -101,6 +103,19 @@ class Learner:
             X = as_numbers(X).astype(float, copy=False)
             variance = X.multiply(X).mean() - X.mean() ** 2 if sparse.issparse(X) else X.var()
             model.gamma = float(1 / (X.shape[1] * variance)) if variance > 0 else 1.0
+
+    def fit_pair(
+        self,
+        X: Any,
+        first_wins: BoolArray,
+        labels: tuple[int, int],
+        sign: int,
+        arguments: dict[str, Any],
+        **changes: Any,
+    ) -> Any:
+        """Return a fitted copy, whose code 1 is the first label if `sign` is 1, else the second."""
+        codes = (first_wins == (sign > 0)).astype(np.intp)
+        return self.fit(X, codes, labels[::-sign], arguments, **changes)
 
     def fit(
         self,

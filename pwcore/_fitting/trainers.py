@@ -28,8 +28,6 @@ class Contest:
 
     pair: int
     rows: IntArray
-    #: 0 or 1 for each row.
-    codes: IntArray
     #: 1 if code 1 is the pair's first label, else −1.
     sign: int
 
@@ -102,13 +100,16 @@ class Trainer(ABC):
             *(a.tolist() for a in (run.pairs, pairs.first, pairs.second))
         ):
             rows, first_wins = self.target.contest(first, second)
-            codes = (first_wins == (sign > 0)).astype(np.intp)
-            labels = (second, first)[::sign]
             arguments = self.learner.arguments.of(self.target, rows)
             try:
                 with config_context(**shortcuts):
-                    model = self.learner.fit(
-                        self._features(rows), codes, labels, arguments, **changes
+                    model = self.learner.fit_pair(
+                        self._features(rows),
+                        first_wins,
+                        (first, second),
+                        sign,
+                        arguments,
+                        **changes,
                     )
             except FIT_ERRORS as error:
                 if not self.in_fold:
@@ -117,7 +118,7 @@ class Trainer(ABC):
                 continue
             if is_packed:
                 shortcuts["skip_parameter_validation"] = True
-            yield Contest(pair, rows, codes, sign), model
+            yield Contest(pair, rows, sign), model
 
 
 class GenericTrainer(Trainer):
@@ -136,8 +137,7 @@ class GenericTrainer(Trainer):
         return as_rows(X, needs_table=not takes_anything)
 
     def _features(self, rows: IntArray) -> Any:
-        features = super()._features(rows)
-        return fill_graph(features) if self.learner.precomputed else features
+        return generic_features(self.learner, self.X, rows)
 
     def _train(self, run: Run) -> dict[int, PairModel]:
         precomputed = self.learner.precomputed
@@ -177,6 +177,12 @@ class NeighborsTrainer(Trainer):
     def pack(self, models: list[Any]) -> Evaluator:
         assert isinstance(self.target, ClassTarget)
         return NeighborsEvaluator(self.learner.estimator, self.X, self.target, self.pairs)
+
+
+def generic_features(learner: Learner, X: Any, rows: IntArray) -> Any:
+    """Return what a plain copy of the learner is fitted on."""
+    features = select(X, rows, rows, learner.precomputed)
+    return fill_graph(features) if learner.precomputed else features
 
 
 def is_positive(value: Any) -> bool:

@@ -7,7 +7,7 @@ import pytest
 from imblearn.ensemble import BalancedRandomForestClassifier
 from imblearn.over_sampling import SMOTE, RandomOverSampler
 from imblearn.pipeline import make_pipeline
-from imblearn.under_sampling import RandomUnderSampler
+from imblearn.under_sampling import EditedNearestNeighbours, RandomUnderSampler
 from lightgbm import LGBMClassifier
 from sklearn.base import clone
 from sklearn.datasets import make_blobs
@@ -33,6 +33,8 @@ NAMES = np.array(["ant", "bee", "cow"])
 LEANING = {
     "SMOTE": (make_pipeline(SMOTE(), LogisticRegression()), [25, 300, 50]),
     "undersampling": (make_pipeline(RandomUnderSampler(), SVC()), [30, 300]),
+    "cleaning": (make_pipeline(EditedNearestNeighbours(), LogisticRegression()), [300, 80]),
+    "cleaning, rare first": (make_pipeline(EditedNearestNeighbours(), GaussianNB()), [80, 300]),
     "balanced forest": (BalancedRandomForestClassifier(7), [300, 30]),
     "scale_pos_weight": (XGBClassifier(scale_pos_weight=10, **STUMPS), [300, 30]),
     "scale_pos_weight below 1": (XGBClassifier(scale_pos_weight=0.1, **STUMPS), [30, 300]),
@@ -143,6 +145,17 @@ def test_a_bias_that_the_rows_cause_is_calibrated_away(sizes, spreads, clouds):
     probabilities = model.predict_proba(new_X)
     assert log_loss(new_y, probabilities) < -shares @ np.log(shares)
     np.testing.assert_allclose(probabilities.mean(axis=0), shares, atol=0.1)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_bias_toward_classes_too_small_to_vary_is_calibrated_away(seed):
+    # A column that is constant in a class gives that class a huge density wherever it matches.
+    random = np.random.default_rng(seed)
+    y = np.tile(np.repeat([0, 1, 2], [100, 10, 6]), 8)
+    X = random.random((len(y), 25)) < 0.2 + 0.15 * np.eye(25)[y]
+    probabilities = PairwiseClassifier(GaussianNB()).fit(X[:116], y[:116]).predict_proba(X[116:])
+    shares = np.bincount(y) / len(y)
+    assert log_loss(y[116:], probabilities) < -1.1 * shares @ np.log(shares)
 
 
 @pytest.mark.parametrize("step", [1, -1])
