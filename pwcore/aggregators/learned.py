@@ -54,7 +54,8 @@ class LearnedAggregator(Aggregator):
     The coupling is the closed form of Price et al. (1995): 1 / p_i = Σ_j 1 / s_ij − (m − 2).
 
     The linear term can learn from the models that a row's class is not part of. Its penalty is the
-    one that makes the held-out rows the most probable, and on noise it is left out.
+    one that makes the held-out rows the most probable. If none does better than no term, it is
+    left out.
 
     Parameters
     ----------

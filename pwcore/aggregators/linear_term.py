@@ -18,8 +18,6 @@ MAX_PAIRS = 1024
 MAX_AXES = 400
 #: The ridge penalties to choose from, against the summed log-loss.
 PENALTIES = 2.0 ** np.arange(-2, 12)
-#: The term is kept if it makes the held-out rows more probable by this much, in nats.
-MIN_EVIDENCE = 2.0
 #: Further steps no longer change the predictions measurably.
 MAX_STEPS = 12
 
@@ -82,7 +80,7 @@ def fit_linear_term(
         np.sum(slope**2 / (curvature + ridge) - np.log1p(curvature / ridge)) / 2
         for ridge in PENALTIES.tolist()
     ]
-    if max(evidence) < MIN_EVIDENCE:
+    if max(evidence) <= 0:
         return None
     penalty = float(PENALTIES[np.argmax(evidence)])
     means = np.einsum("rc,rtc->rt", expected, stacked) / influence
