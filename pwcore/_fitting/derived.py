@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from pwcore._fitting.neighbourhoods import MIN_FEATURES, NEIGHBOURHOOD, Neighbourhoods
+from pwcore._fitting.mixtures import Mixtures
+from pwcore._fitting.neighbourhoods import NEIGHBOURHOOD, Neighbourhoods
 from pwcore.pairs import BoolArray, IntArray
 from pwcore.targets import ClassTarget, Target
 
@@ -28,17 +29,15 @@ MIN_VERSION_SHARE = 0.4
 
 
 class Derived:
-    """A search among the distinct `rows` of X. Its answers refer to positions in `rows`."""
+    """A search among the rows of X that have distinct `numbers`. Its answers list each once."""
 
-    def __init__(self, X: Any, rows: IntArray, target: Target) -> None:
+    def __init__(self, X: Any, numbers: IntArray, target: Target) -> None:
         self.X = X if sparse.issparse(X) else np.asarray(X)
-        self.rows = rows
+        _, self.rows, self.times = np.unique(numbers, return_index=True, return_counts=True)
         self.target = target
         self.table_strata = target.strata()
-        self.strata = self.table_strata[rows]
-        self.is_searched = NEIGHBOURHOOD < len(rows) <= MAX_ROWS
-        is_float_table = self.X.ndim == 2 and self.X.dtype.kind == "f"
-        self.has_floats = is_float_table and self.X.shape[1] >= MIN_FEATURES
+        self.strata = self.table_strata[self.rows]
+        self.is_searched = NEIGHBOURHOOD < len(self.rows) <= MAX_ROWS
 
     @cached_property
     def neighbourhoods(self) -> Neighbourhoods:
@@ -46,15 +45,19 @@ class Derived:
 
     def parents(self) -> IntArray | None:
         """Return the two originals that each row was interpolated between, if any row was."""
-        if not self.is_searched:
+        if not self.is_searched or self.X.ndim != 2 or self.X.dtype.kind in "US":
             return None
+        mixtures = Mixtures(self.neighbourhoods, self.strata)
         is_made = self._appended()
-        if not (is_made.any() and self.neighbourhoods.lie_among(is_made, self.strata)):
-            if not self.has_floats:
-                return None
-            is_made = self.neighbourhoods.interpolated(self.strata)
+        is_appended = is_made.any() and (
+            self.neighbourhoods.lie_among(is_made, self.strata) or mixtures.lie_between(is_made)
+        )
+        if not is_appended:
+            sizes = np.bincount(self.table_strata)
+            is_large = sizes[self.strata] * EVEN_SIZES >= sizes.max()
+            is_made = mixtures.interpolated(self.times, is_large)
         if is_made.any() and self._are_enough(~is_made):
-            return self.neighbourhoods.parents(is_made, self.strata)
+            return mixtures.parents(is_made)
         return None
 
     def originals(self) -> IntArray | None:
@@ -62,9 +65,9 @@ class Derived:
         # In a sketch of sparse rows, different rows may fall together.
         if not self.is_searched or sparse.issparse(self.X) or self.X.dtype.kind != "f":
             return None
-        numbers = self.neighbourhoods.near_copies() if self.has_floats else None
+        numbers = self._versions()
         if numbers is None:
-            numbers = self._versions()
+            numbers = self.neighbourhoods.near_copies(self.strata)
         if numbers is None or not self._are_enough(np.unique(numbers, return_index=True)[1]):
             return None
         return numbers

@@ -65,7 +65,7 @@ def make_folds(cv: Integral | list[Split], X: Any, target: Target, repeats: Repe
     elif repeats.kind == "counts" and target.groups is None:
         return _share_counts(n_folds, target)
     elif repeats.parents is not None and target.groups is None:
-        return _around_interpolated(cv, X, target, repeats.features, repeats.parents)
+        return _around_interpolated(cv, X, target, repeats.cases, repeats.parents)
     else:
         if groups is None:
             fold, groups = _deal(n_folds, X, target, repeats)

@@ -1,4 +1,4 @@
-"""How rows lie among their nearest: very close to one, or on the line between two."""
+"""How rows lie among their nearest: very close to one, or in the midst of some."""
 
 from typing import Any
 
@@ -11,25 +11,24 @@ from pwcore._evaluators.base import positions_by_key
 from pwcore.inputs import as_floats
 from pwcore.pairs import BoolArray, FloatArray, IntArray, row_chunks
 
-#: With fewer features, chance puts rows close together or in line.
-MIN_FEATURES = 4
 PROBED_ROWS = 32
+CONFIRMED_ROWS = 128
+ROUNDING = 1e-9
 #: Sparse rows are projected to this many columns, which keeps straight lines straight.
 SKETCH_COLUMNS = 64
 #: A near-copy of a row is within this share of the distance to its neighbour of this number.
 NEAR = 0.1
 NEIGHBOURHOOD = 20
-#: An interpolated row has two neighbours whose cosine is this close to −1. One is among its
-#: nearest few. The other is sought among more, and among still more once the probe has succeeded.
-STRAIGHTNESS = 1e-6
-NEAREST = 16
-PROBED_NEIGHBOURS = 48
-SEARCHED_NEIGHBOURS = 192
-#: Interpolated rows crowd one another's neighbourhoods, so the rest are searched again.
-SEARCHES = 3
-#: The shares of the probed rows that must have a near-copy, or be interpolated.
+#: Or it comes before a gap, where the distance is under this share of the next neighbour's.
+GAP = 0.6
+#: The shares of the probed rows that must have a near-copy of each kind.
 MIN_NEAR_SHARE = 0.4
-MIN_INTERPOLATED_SHARE = 0.1
+MIN_GAP_SHARE = 0.7
+#: A stray is within this share of the distance to its neighbour of this number, and within this
+#: share of the volume, which in few columns is less.
+STRAY = 0.6
+STRAY_NEIGHBOUR = 10
+STRAY_VOLUME = 0.02
 #: Rows lie among others if, of this many, this share is within the others' range, and their
 #: squared gaps to them are under this share of the usual. A few others would tell nothing.
 COMPARED_ROWS = 100
@@ -45,22 +44,35 @@ class Neighbourhoods:
         if sparse.issparse(X):
             X = clarkson_woodruff_transform(X.T, SKETCH_COLUMNS, np.random.default_rng(0)).T
         self.points = np.nan_to_num(as_floats(X), copy=False)
-        self.probe = np.arange(0, len(self.points), len(self.points) // PROBED_ROWS + 1)
-        # Oversamplers round what they put in a column of integers, which bends the line there.
-        has_fractions = np.any(self.points[self.probe] % 1, axis=0)
-        self.exact = has_fractions if has_fractions.sum() >= MIN_FEATURES else slice(None)
         self.points -= self.points.mean(axis=0)
-        spread = np.sqrt(np.einsum("rf,rf->f", self.points, self.points))
+        spread = np.sqrt(np.einsum("rf,rf->f", self.points, self.points) / len(self.points))
         self.points /= np.maximum(spread, np.finfo(float).tiny)
-        self.squares = np.vecdot(self.points, self.points)
-        self.probed = self._distances(self.probe)
+        #: The squared distances from the probed rows to all.
+        self.probed = self._distances(probe(len(self.points)))
 
-    def near_copies(self) -> IntArray | None:
+    def near_copies(self, strata: IntArray) -> IntArray | None:
         """Number the rows so that near-copies are alike, or return None if few have any."""
-        if np.mean(_is_near(self.probed).sum(axis=1) > 1) < MIN_NEAR_SHARE:
+        n_rows, n_columns = self.points.shape
+
+        def before_gap(rows: IntArray | slice, distances: FloatArray) -> BoolArray:
+            is_near = _is_before_gap(distances)
+            # Categories make gaps too, but around rows of several classes.
+            return is_near & ~np.any(is_near & (strata != strata[rows, None]), 1, keepdims=True)
+
+        more = probe(n_rows, CONFIRMED_ROWS)
+        # In fewer columns, chance puts rows as close together.
+        has_gaps = (
+            n_columns > 1
+            and _share(before_gap(probe(n_rows), self.probed)) >= MIN_GAP_SHARE
+            and _share(before_gap(more, self._distances(more))) >= MIN_GAP_SHARE
+        )
+        if not (has_gaps or (n_columns > 2 and _share(_is_close(self.probed)) >= MIN_NEAR_SHARE)):
             return None
-        chunks = row_chunks(len(self.points), len(self.points), budget=2**22)
-        links = [sparse.csr_array(_is_near(self._distances(rows))) for rows in chunks]
+        links = []
+        for rows in row_chunks(n_rows, n_rows, budget=2**22):
+            distances = self._distances(rows)
+            is_near = before_gap(rows, distances) if has_gaps else _is_close(distances)
+            links.append(sparse.csr_array(is_near))
         return connected_components(sparse.vstack(links))[1]
 
     def probed_with_nearest(self) -> IntArray:
@@ -80,8 +92,8 @@ class Neighbourhoods:
                 continue
             if len(others) < MIN_OTHERS:
                 return False
-            low = self.points[others].min(axis=0) - STRAIGHTNESS
-            high = self.points[others].max(axis=0) + STRAIGHTNESS
+            low = self.points[others].min(axis=0) - ROUNDING
+            high = self.points[others].max(axis=0) + ROUNDING
             is_inside = (low <= self.points[marked]) & (self.points[marked] <= high)
             if is_inside.all(axis=1).mean() < MIN_INSIDE_SHARE:
                 return False
@@ -91,65 +103,50 @@ class Neighbourhoods:
             uncertainty += gaps.var(ddof=1) / len(gaps)
         return marked_gap < CLOSE * (usual_gap - np.sqrt(uncertainty))
 
-    def interpolated(self, strata: IntArray) -> BoolArray:
-        """Mark the rows that lie exactly between two of their stratum, unless few rows do."""
-        is_made = np.zeros(len(strata), dtype=bool)
-        everyone = np.arange(len(strata))
-        is_straight, _ = self._ends(self.probe, everyone, self.probed, PROBED_NEIGHBOURS)
-        if is_straight.mean() < MIN_INTERPOLATED_SHARE:
-            return is_made
-        for _, rows in positions_by_key(strata):
-            for _ in range(SEARCHES):
-                is_made[rows], _ = self._search(rows, rows)
-                if not is_made[rows].any():
-                    break
-                rows = rows[~is_made[rows]]
-        return is_made
-
-    def parents(self, is_made: BoolArray, strata: IntArray) -> IntArray:
-        """Return the two originals that each row was made from. An original has itself twice."""
-        parents = np.arange(len(strata)).repeat(2).reshape(-1, 2)
-        for _, rows in positions_by_key(strata):
-            if 0 < len(made := rows[is_made[rows]]) < len(rows):
-                _, parents[made] = self._search(made, rows[~is_made[rows]])
-        return parents
-
     def _distances(self, rows: IntArray | slice, others: IntArray | slice = slice(None)) -> Any:
-        """Return the squared distances from some rows to others."""
-        products = self.points[rows] @ self.points[others].T
-        return self.squares[rows, None] + self.squares[others] - 2 * products
-
-    def _search(self, rows: IntArray, others: IntArray) -> tuple[BoolArray, IntArray]:
-        width = len(others) + SEARCHED_NEIGHBOURS * (self.points.shape[1] + NEAREST)
-        parts = [
-            self._ends(rows[some], others, self._distances(rows[some], others), SEARCHED_NEIGHBOURS)
-            for some in row_chunks(len(rows), width, budget=2**22)
-        ]
-        is_straight, ends = map(np.concatenate, zip(*parts))
-        return is_straight, ends
-
-    def _ends(
-        self, rows: IntArray, others: IntArray, distances: FloatArray, n_neighbours: int
-    ) -> tuple[BoolArray, IntArray]:
-        """Say which rows lie exactly between two others, and return the two that fit best."""
-        n_neighbours = min(n_neighbours, len(others))
-        places = np.argpartition(distances, n_neighbours - 1, axis=1)[:, :n_neighbours]
-        ranking = np.argsort(np.take_along_axis(distances, places, axis=1), axis=1)
-        neighbours = others[np.take_along_axis(places, ranking, axis=1)]
-        offsets = (self.points[neighbours] - self.points[rows, None])[..., self.exact]
-        offsets /= np.sqrt(np.vecdot(offsets, offsets))[..., None] + np.finfo(float).tiny
-        cosines = offsets[:, :NEAREST] @ offsets.mT
-        each = np.arange(len(rows))
-        one = cosines.min(axis=2).argmin(axis=1)
-        is_straight = cosines[each, one].min(axis=1) < STRAIGHTNESS - 1
-        # Off every line, the nearest neighbour is the surest parent.
-        one[~is_straight] = 0
-        other = cosines[each, one].argmin(axis=1)
-        # On a grid, rows line up along a few columns without having been interpolated.
-        is_straight &= np.count_nonzero(offsets[each, one], axis=1) >= MIN_FEATURES
-        return is_straight, np.column_stack([neighbours[each, one], neighbours[each, other]])
+        return squared_distances(self.points[rows], self.points[others])
 
 
-def _is_near(distances: FloatArray) -> BoolArray:
+def probe(n_rows: int, n_probed: int = PROBED_ROWS) -> IntArray:
+    """Pick a few rows, at even steps."""
+    return np.arange(0, n_rows, n_rows // n_probed + 1)
+
+
+def squared_distances(points: FloatArray, others: FloatArray) -> FloatArray:
+    """Return the squared distance from each point to each other one."""
+    distances = (-2 * points) @ others.T
+    distances += np.vecdot(points, points)[:, None]
+    distances += np.vecdot(others, others)
+    return distances
+
+
+def are_strays(points: FloatArray) -> BoolArray:
+    """Mark the points that are unusually close to one that lies further out."""
+    rank = min(STRAY_NEIGHBOUR, len(points) // 2)
+    closeness = min(STRAY, STRAY_VOLUME ** (1 / points.shape[1]))
+    squares = np.vecdot(points, points)
+    parts = []
+    for rows in row_chunks(len(points), len(points), budget=2**22):
+        distances = squared_distances(points[rows], points)
+        is_close = distances < closeness**2 * np.partition(distances, rank, axis=1)[:, [rank]]
+        parts.append(np.any(is_close & (squares > squares[rows, None]), axis=1))
+    return np.concatenate(parts)
+
+
+def _is_close(distances: FloatArray) -> BoolArray:
     around = np.partition(distances, NEIGHBOURHOOD, axis=1)[:, [NEIGHBOURHOOD]]
     return distances <= NEAR**2 * around
+
+
+def _is_before_gap(distances: FloatArray) -> BoolArray:
+    """Mark the neighbours before the widest gap in each row's distances, if it is wide."""
+    nearest = np.sort(np.partition(distances, NEIGHBOURHOOD)[:, : NEIGHBOURHOOD + 1])[:, 1:]
+    nearest = nearest.clip(ROUNDING)
+    ratios = nearest[:, :-1] / nearest[:, 1:]
+    reach = np.take_along_axis(nearest, ratios.argmin(axis=1, keepdims=True), axis=1)
+    return (distances <= reach) & (ratios.min(axis=1, keepdims=True) < GAP**2)
+
+
+def _share(is_near: BoolArray) -> float:
+    """Return the share of the rows that are near any but themselves."""
+    return float(np.mean(is_near.sum(axis=1) > 1))

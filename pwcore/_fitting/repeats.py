@@ -11,15 +11,19 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from pwcore._fitting.derived import Derived
+from pwcore._fitting.derived import EVEN_SIZES, Derived
 from pwcore.inputs import as_dense, as_table, take_rows
 from pwcore.pairs import IntArray, row_chunks
-from pwcore.targets import Target
+from pwcore.targets import ClassTarget, Target
 
 #: Repeats are draws if this share of them have an equal row with a different target.
 MIN_DISAGREEMENT = 0.25
 #: Or if columns take so few values that chance would give a row this many equals.
 MIN_CHANCE_REPEATS = 10
+#: They are copies all the same if under the first share of a class's distinct rows are single,
+#: and over the second in a class that is as large and twice as varied.
+FEW_SINGLE = 0.1
+MANY_SINGLE = 0.25
 
 
 @dataclass
@@ -32,7 +36,7 @@ class Repeats:
     cases: IntArray
     #: With "counts" the repeats are draws, and each case has one row whose weight counts them.
     kind: Literal["copies", "draws", "counts"]
-    #: If rows were interpolated, the two of those numbers that each was made from, or its own.
+    #: If rows were interpolated, the two cases that each case was made from, or its own.
     parents: IntArray | None = None
 
 
@@ -59,15 +63,34 @@ def find_repeats(X: Any, target: Target) -> Repeats:
     )
     if are_draws and is_table and is_whole:
         return Repeats(features, cases, "counts")
+    are_draws = are_draws and not _has_copied_class(cases, target)
     return _with_derived(X, Repeats(features, cases, "draws" if are_draws else "copies"), target)
+
+
+def _has_copied_class(cases: IntArray, target: Target) -> bool:
+    """Say whether a class was copied up to the size of another, as random oversampling does.
+
+    Separate draws leave many rows single, unless the table has so few patterns that none is.
+    """
+    if not isinstance(target, ClassTarget):
+        return False
+    _, first_rows, times = np.unique(cases, return_index=True, return_counts=True)
+    classes = target.values[first_rows]
+    is_large = target.sizes * EVEN_SIZES >= target.sizes.max()
+    n_distinct = np.bincount(classes, minlength=target.n_labels)[is_large]
+    single = np.bincount(classes, times == 1, target.n_labels)[is_large] / n_distinct
+    is_copied = (single < FEW_SINGLE) & (2 * n_distinct <= n_distinct.max())
+    return bool(is_copied.any() and single[n_distinct.argmax()] > MANY_SINGLE)
 
 
 def _with_derived(X: Any, repeats: Repeats, target: Target) -> Repeats:
     """Add any rows that were derived from others. Equal rows among such are copies."""
-    first_rows = np.unique(repeats.features, return_index=True)[1]
-    search = Derived(X, first_rows, target)
+    # A mixture that rounds to a row of another class is no copy of that row.
+    search = Derived(X, repeats.cases, target)
     if (parents := search.parents()) is not None:
         return replace(repeats, kind="copies", parents=parents)
+    if repeats.cases.max() > repeats.features.max():
+        search = Derived(X, repeats.features, target)
     if (originals := search.originals()) is not None:
         return replace(
             repeats, kind="copies", features=number_distinct(originals)[repeats.features]

@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
-from imblearn.over_sampling import ADASYN, SMOTE
+from imblearn.over_sampling import ADASYN, SMOTE, RandomOverSampler
 from lightgbm import LGBMClassifier
 from scipy import sparse
 from scipy.signal import lfilter
@@ -13,7 +13,7 @@ from sklearn.base import clone
 from sklearn.decomposition import PCA
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
-from sklearn.model_selection import RepeatedStratifiedKFold
+from sklearn.model_selection import RepeatedStratifiedKFold, train_test_split
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
@@ -255,6 +255,7 @@ def as_words(X):
 
 TABLES = {
     "floats": np.asarray,
+    "two columns": lambda X: X[:, :2],
     "three columns": lambda X: X[:, :3],
     "integers": lambda X: np.round(5 * X).astype(int),
     "a column of integers": lambda X: (
@@ -268,8 +269,7 @@ TABLES = {
 @pytest.mark.parametrize(
     ("form", "sampler", "is_shuffled"),
     [
-        *((form, SMOTE, False) for form in TABLES),
-        *((form, SMOTE, True) for form in ("floats", "a column of integers", "texts")),
+        *product(TABLES, [SMOTE], [False, True]),
         ("integers", ADASYN, False),
     ],
 )
@@ -283,6 +283,61 @@ def test_twentyfold_oversampling_is_found_in_any_table(form, sampler, is_shuffle
     assert np.mean(rows[held_out.rows] >= len(y)) < 0.03
     new_X, new_y = clouds([150] * 3, seed=1, spacing=1.5)
     assert log_loss(new_y, model.predict_proba(TABLES[form](new_X))) < 1.02 * np.log(3)
+
+
+WIDE_TABLES = {
+    "floats": np.asarray,
+    "counts": lambda X: np.round(50 + 10 * X).astype(int),
+    "ratings": lambda X: np.round(3 + X[:, :10]).clip(1, 5).astype(int),
+    "yes or no": lambda X: (X[:, :16] > 0.6).astype(int),
+}
+
+
+@pytest.mark.parametrize("form", WIDE_TABLES)
+def test_oversampling_and_then_a_random_split(form, clouds):
+    # The split shuffles the rows, and takes away some of the originals.
+    def draw(sizes, seed):
+        X, y = clouds(sizes, seed, 0.5, 40)
+        return WIDE_TABLES[form](X), y
+
+    made = SMOTE(random_state=0).fit_resample(*draw([400, 20, 20], 0))
+    X, _, y, _ = train_test_split(*made, random_state=0)
+    new_X, new_y = draw([150] * 3, 1)
+    assert log_loss(new_y, PairwiseClassifier(SVC()).fit(X, y).predict_proba(new_X)) < 1.1 * np.log(
+        3
+    )
+
+
+@pytest.mark.parametrize("is_shuffled", [False, True])
+def test_copies_are_no_draws_though_other_classes_have_equal_rows(is_shuffled, clouds):
+    X, y = clouds([400, 25, 25], 0, 0.6, 8)
+    X, y = RandomOverSampler(random_state=0).fit_resample(X > 0.6, y)
+    rows = np.random.default_rng(0).permutation(len(y)) if is_shuffled else slice(None)
+    model = PairwiseClassifier(SVC()).fit(X[rows], y[rows])
+    new_X, new_y = clouds([150] * 3, 1, 0.6, 8)
+    assert log_loss(new_y, model.predict_proba(new_X > 0.6)) < 1.02 * np.log(3)
+
+
+@pytest.mark.parametrize("n_columns", [2, 3, 5, 12])
+@pytest.mark.parametrize("scale", [1, 3, 30])
+def test_rows_that_chance_puts_on_lines_are_all_tested(n_columns, scale):
+    # One class is tight, so that many more of its rows repeat, or lie between others.
+    for seed in range(4):
+        random = np.random.default_rng(seed)
+        y = random.permutation(450) % 3
+        X = random.normal(size=(450, n_columns)) * np.array([1, 1, 0.4])[y, None] + y[:, None]
+        assert len(PairwiseClassifier().fit_held_out(np.round(scale * X), y).rows) == 450
+
+
+@pytest.mark.parametrize(("n_columns", "noise"), [(2, 0.01), (3, 0.04), (8, 0.12), (40, 0.3)])
+def test_noisy_copies_in_any_order(n_columns, noise, clouds):
+    random = np.random.default_rng(0)
+    X, y = clouds([30] * 3, 0, 0.6, n_columns)
+    rows = random.permutation(5 * len(y)) % len(y)
+    X = X[rows] + noise * random.normal(size=X[rows].shape)
+    new_X, new_y = clouds([200] * 3, 1, 0.6, n_columns)
+    model = PairwiseClassifier(KNeighborsClassifier()).fit(X, y[rows])
+    assert log_loss(new_y, model.predict_proba(new_X)) < 1.05 * np.log(3)
 
 
 def test_one_row_with_two_classes_does_not_hide_the_oversampling(clouds):
