@@ -43,8 +43,11 @@ class Derived:
     def neighbourhoods(self) -> Neighbourhoods:
         return Neighbourhoods(self.X[self.rows])
 
-    def parents(self) -> IntArray | None:
-        """Return the two originals that each row was interpolated between, if any row was."""
+    def parents(self, are_copies: bool) -> IntArray | None:
+        """Return the two originals that each row was interpolated between, if any row was.
+
+        Equal rows can only have been made if they `are_copies`, and not separate draws.
+        """
         if not self.is_searched or self.X.ndim != 2 or self.X.dtype.kind in "US":
             return None
         mixtures = Mixtures(self.neighbourhoods, self.strata)
@@ -56,6 +59,8 @@ class Derived:
             sizes = np.bincount(self.table_strata)
             is_large = sizes[self.strata] * EVEN_SIZES >= sizes.max()
             is_made = mixtures.interpolated(self.times, is_large)
+            if are_copies:
+                is_made |= mixtures.repeated(self.times, is_large)
         if is_made.any() and self._are_enough(~is_made):
             return mixtures.parents(is_made)
         return None

@@ -167,10 +167,9 @@ class Fit:
         if self.cv is None:
             return None
         repeats = find_repeats(self.seen, self.target)
-        if self.plan.keeps_all:  # each row must be in one fold
-            kind = "copies" if repeats.kind == "counts" else repeats.kind
-            repeats = replace(repeats, kind=kind, parents=None)
-        folds = make_folds(self.cv, self.X, self.target, repeats)
+        if self.plan.keeps_all and repeats.kind == "counts":  # each row must be in one fold
+            repeats = replace(repeats, kind="copies")
+        folds = make_folds(self.cv, self.X, self.target, repeats, self.plan.keeps_all)
         random = check_random_state(self.owner.random_state or 0)
         return [Fold(f.train, f.test.take(random.permutation(len(f.test)))) for f in folds]
 

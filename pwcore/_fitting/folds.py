@@ -27,6 +27,7 @@ EPISODE_LENGTH = 2
 #: An episode is cut into runs only if fewer than this many such would make up its class.
 MIN_EPISODES = 4
 NEVER_TESTED = -1
+NO_WORTH = 1e-9
 #: A fold must train on half its share of any class that has this many rows.
 MIN_SHARED_CLASS = 10
 
@@ -55,7 +56,9 @@ def user_splits(cv: Any, X: Any, y: Any, target: Target, arguments: dict[str, An
     return splits
 
 
-def make_folds(cv: Integral | list[Split], X: Any, target: Target, repeats: Repeats) -> list[Fold]:
+def make_folds(
+    cv: Integral | list[Split], X: Any, target: Target, repeats: Repeats, tests_all: bool = False
+) -> list[Fold]:
     """Return the folds of some splits, or deal the rows into a number of folds."""
     groups = None if target.groups is None else number_distinct(target.groups)
     if isinstance(cv, list):
@@ -65,7 +68,7 @@ def make_folds(cv: Integral | list[Split], X: Any, target: Target, repeats: Repe
     elif repeats.kind == "counts" and target.groups is None:
         return _share_counts(n_folds, target)
     elif repeats.parents is not None and target.groups is None:
-        return _around_interpolated(cv, X, target, repeats.cases, repeats.parents)
+        return _around_interpolated(cv, X, target, repeats.cases, repeats.parents, tests_all)
     else:
         if groups is None:
             fold, groups = _deal(n_folds, X, target, repeats)
@@ -152,9 +155,12 @@ def _share_counts(n_folds: int, target: Target) -> list[Fold]:
 
 
 def _around_interpolated(
-    cv: Integral, X: Any, target: Target, units: IntArray, parents: IntArray
+    cv: Integral, X: Any, target: Target, units: IntArray, parents: IntArray, tests_all: bool
 ) -> list[Fold]:
-    """Test only on original rows, and train on none that was made from a test row."""
+    """Test only on original rows, and train on none that was made from a test row.
+
+    If all rows must be tested, a made one goes with its nearer parent, and is no evidence.
+    """
     is_original = parents[units, 0] == units
     # The originals stand in for their whole stratum, so that the oversampling is not undone.
     strata = number_distinct(target.strata())
@@ -167,6 +173,11 @@ def _around_interpolated(
         is_tested = np.zeros(len(parents), dtype=bool)
         is_tested[units[is_original & ~np.isin(target.rows, fold.train.rows)]] = True
         fold.train = target.take(~(is_tested[parents[units, 0]] | is_tested[parents[units, 1]]))
+        if tests_all:
+            weight = np.full(len(target), NO_WORTH)
+            weight[np.searchsorted(target.rows, fold.test.rows)] = fold.test.weight
+            tested = replace(target, weight=weight)
+            fold.test = tested.take(is_tested[parents[units, 0]])
     return folds
 
 

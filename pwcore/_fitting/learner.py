@@ -1,6 +1,6 @@
 """The user's base learner, checked once and then adapted to each pair."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from copy import deepcopy
 from numbers import Integral
 from typing import Any
@@ -71,7 +71,7 @@ class Learner:
             for name, value in settings(self.parameters)
         )
         #: Whether it tunes itself for a measure of the user's choice.
-        self.has_scoring = bool(_named(self.parameters, "scoring", (str, Callable)))
+        self.has_scoring = any(_named(self.parameters, "scoring", object).values())
         self.restaters = {
             name: restate
             for name, value in self.parameters.items()

@@ -17,14 +17,16 @@ from pwcore.pairs import BoolArray, FloatArray, IntArray, row_chunks
 SAMPLED_ROWS = 1000
 #: A column is fine if its step is under this share of the range of its middle 80%.
 FINE = 2e-4
-#: With this many fine columns, chance puts no row on a line.
+#: With this many fine columns, rounding plays no part.
 MIN_COLUMNS = 4
 #: A line is checked in at most this many columns: those with the most values.
 MAX_COLUMNS = 128
-#: No step is under the first share, which allows for the digits of a saved file. In a plane,
-#: chance would fill such wide lines.
-MIN_STEP = 1e-4
-MIN_STEP_IN_PLANE = 1e-6
+#: No step is under this share of that range, which allows for the digits of a saved file.
+MIN_STEP = 2e-6
+#: A row's surroundings are this many of its furthest probed neighbours. They span a dimension if
+#: it has this share of the first one's variance.
+SURROUNDINGS = 8
+MIN_VARIANCE = 0.02
 #: One end of a row's line is among its nearest few. The other is sought among more, and among
 #: still more once the probe has succeeded.
 NEAREST = 16
@@ -45,41 +47,45 @@ class Lines:
         is_fine = step < FINE * spread
         self.is_exact = is_fine.sum() >= MIN_COLUMNS
         # Categories are voted on and not interpolated, so they are left out if the rest will do.
-        enough = (columns for columns in (is_fine, n_values > 2) if columns.sum() >= MIN_COLUMNS)
-        self.columns = np.flatnonzero(next(enough, n_values > 1))
-        self.columns = self.columns[np.argsort(-n_values[self.columns])[:MAX_COLUMNS]]
-        least = MIN_STEP if len(self.columns) > 2 else MIN_STEP_IN_PLANE
-        self.step = np.maximum(step, least * spread)[self.columns]
+        has_numbers = np.sum(n_values > 2) >= MIN_COLUMNS
+        columns = np.flatnonzero(is_fine if is_fine.sum() > 1 else n_values > 1 + has_numbers)
+        self.columns = columns[np.argsort(-n_values[columns])[:MAX_COLUMNS]]
+        self.step = np.maximum(step, MIN_STEP * spread)[self.columns]
 
     def share(self, points: FloatArray, others: FloatArray | None = None) -> float:
         """Estimate the share of the points that lie between two others, or two of themselves."""
         others = points if others is None else others
         points = points[probe(len(points))]
-        return self.ends(points, others, squared_distances(points, others))[0].mean()
+        dimensions = self.dimensions(points, others, squared_distances(points, others))
+        return float(np.mean(dimensions > 1))
+
+    def dimensions(self, points: FloatArray, others: FloatArray, distances: FloatArray) -> IntArray:
+        """Return how many dimensions each point's surroundings span, or 0 if it is on no line.
+
+        Along a curve, any row is almost between its neighbours. In a plane, many are by chance.
+        """
+        neighbours = _nearest(distances, PROBED_NEIGHBOURS)
+        is_on_line, _ = self._ends(points, others, neighbours)
+        around = others[neighbours[is_on_line, -SURROUNDINGS:, None], self.columns]
+        around -= points[is_on_line][:, None, self.columns]
+        variances = np.linalg.eigvalsh(around @ around.mT)
+        dimensions = np.zeros(len(points), dtype=np.intp)
+        dimensions[is_on_line] = np.sum(variances > MIN_VARIANCE * variances[:, -1:], axis=1)
+        return dimensions
 
     def search(self, points: FloatArray, others: FloatArray) -> tuple[BoolArray, IntArray]:
-        """Say which points lie between two others, and return the two that fit best."""
+        """Say which points lie between two others, and return the best two, the nearer first."""
         width = len(others) + SEARCHED_NEIGHBOURS * (len(self.columns) + NEAREST)
-        chunks = (points[rows] for rows in row_chunks(len(points), width, budget=2**22))
-        parts = [
-            self.ends(chunk, others, squared_distances(chunk, others), SEARCHED_NEIGHBOURS)
-            for chunk in chunks
-        ]
+        parts = []
+        for rows in row_chunks(len(points), width, budget=2**22):
+            neighbours = _nearest(squared_distances(points[rows], others), SEARCHED_NEIGHBOURS)
+            parts.append(self._ends(points[rows], others, neighbours))
         is_on_line, ends = map(np.concatenate, zip(*parts))
         return is_on_line, ends
 
-    def ends(
-        self,
-        points: FloatArray,
-        others: FloatArray,
-        distances: FloatArray,
-        n_neighbours: int = PROBED_NEIGHBOURS,
+    def _ends(
+        self, points: FloatArray, others: FloatArray, neighbours: IntArray
     ) -> tuple[BoolArray, IntArray]:
-        """Search some of each point's nearest neighbours, given its squared `distances`."""
-        each = np.arange(len(points))[:, None]
-        n_neighbours = min(n_neighbours, len(others))
-        places = np.argpartition(distances, n_neighbours - 1, axis=1)[:, :n_neighbours]
-        neighbours = places[each, np.argsort(distances[each, places], axis=1)]
         needed, position = np.unique(neighbours, return_inverse=True)
         others = others[needed]
         offsets = others[:, self.columns][position] - points[:, None, self.columns]
@@ -99,9 +105,17 @@ class Lines:
         fits = is_end[:, :NEAREST] & (cosines < ROUNDING)
         row, near = np.nonzero(fits)
         fits[row, near] = _passes_origin(steps[row, near], steps[row, opposite[row, near]])
+        each = np.arange(len(points))[:, None]
         # Off every line, the nearest neighbour is the surest parent.
         one = np.where(fits, cosines, np.inf).argmin(axis=1, keepdims=True)
-        return fits.any(axis=1), neighbours[each, np.hstack([one, opposite[each, one]])]
+        return fits.any(axis=1), neighbours[each, np.sort(np.hstack([one, opposite[each, one]]))]
+
+
+def _nearest(distances: FloatArray, n_neighbours: int) -> IntArray:
+    """Return the columns of each row's smallest distances, in order."""
+    n_neighbours = min(n_neighbours, distances.shape[1])
+    places = np.argpartition(distances, n_neighbours - 1, axis=1)[:, :n_neighbours]
+    return np.take_along_axis(places, np.take_along_axis(distances, places, 1).argsort(), 1)
 
 
 def _passes_origin(start: FloatArray, end: FloatArray) -> BoolArray:

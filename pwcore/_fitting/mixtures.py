@@ -11,7 +11,13 @@ import numpy as np
 
 from pwcore._evaluators.base import positions_by_key
 from pwcore._fitting.lines import Lines
-from pwcore._fitting.neighbourhoods import NEIGHBOURHOOD, Neighbourhoods, are_strays, probe
+from pwcore._fitting.neighbourhoods import (
+    MIN_OTHERS,
+    NEIGHBOURHOOD,
+    Neighbourhoods,
+    are_strays,
+    probe,
+)
 from pwcore.pairs import BoolArray, FloatArray, IntArray
 
 #: Interpolated rows crowd one another's neighbourhoods, so the rest are searched again.
@@ -29,8 +35,8 @@ MIN_REPEATS = 1.5
 SINGLES_MARGIN = 0.04
 #: Beside such a class, this many times as often is enough.
 FEWER_REPEATS = 1.25
-#: Of rows that stand where an oversampler puts them, this share must be between earlier ones.
-MIN_APPENDED_SHARE = 0.8
+#: Lines explain some rows if this share of them are on one.
+NEARLY_ALL = 0.8
 
 
 class Mixtures:
@@ -53,7 +59,7 @@ class Mixtures:
             for rows in self.classes
             if len(marked := rows[is_marked[rows]])
         ]
-        return len(self.lines.columns) > 1 and bool(np.mean(shares) >= MIN_APPENDED_SHARE)
+        return len(self.lines.columns) > 1 and bool(np.mean(shares) >= NEARLY_ALL)
 
     def interpolated(self, times: IntArray, is_large: BoolArray) -> BoolArray:
         """Mark the rows that lie between two of their stratum, unless chance explains them.
@@ -62,14 +68,26 @@ class Mixtures:
         strata, of which an oversampler leaves one as it is.
         """
         is_made = np.zeros(len(self.points), dtype=bool)
-        probed = self.points[probe(len(self.points))]
-        if (
-            len(self.lines.columns) < 2
-            or self.lines.ends(probed, self.points, self.probed)[0].mean() < MIN_SHARE
-        ):
+        if len(self.lines.columns) < 2:
             return is_made
-        for rows in self.classes if self.lines.is_exact else self._beyond_chance(times, is_large):
+        probed = self.points[probe(len(self.points))]
+        dimensions = self.lines.dimensions(probed, self.points, self.probed)
+        if np.mean(dimensions > 1) < MIN_SHARE:
+            return is_made
+        is_no_chance = self.lines.is_exact and np.mean(dimensions > 2) >= MIN_SHARE
+        for rows in self.classes if is_no_chance else self._beyond_chance(times, is_large):
             is_made[rows] = self._made(self.points[rows])
+        return is_made
+
+    def repeated(self, times: IntArray, is_large: BoolArray) -> BoolArray:
+        """Mark the repeated rows of classes that run together, unless lines explain them.
+
+        Mixed categories are voted on, and mixed counts of words are rounded down.
+        """
+        is_made = np.zeros(len(self.points), dtype=bool)
+        for rows in self._running_together(times, is_large) if times.max() > 1 else ():
+            if self.lines.share(self.points[rows]) < NEARLY_ALL:
+                is_made[rows] = times[rows] > 1
         return is_made
 
     def parents(self, is_made: BoolArray) -> IntArray:
@@ -82,14 +100,21 @@ class Mixtures:
                 parents[made] = originals[ends]
         return parents
 
-    def _beyond_chance(self, times: IntArray, is_large: BoolArray) -> list[IntArray]:
+    def _running_together(self, times: IntArray, is_large: BoolArray) -> list[IntArray]:
+        """Return the large classes whose rows run together, unless those are few among many."""
+        large = [rows for rows in self.classes if is_large[rows[0]]]
+        least_repeats = min(times[rows].mean() for rows in large)
+        found = [r for r in large if _run_together(self.points[r], times[r], least_repeats)]
+        return found if 2 * len(found) >= len(self.classes) - 1 else []
+
+    def _beyond_chance(self, times: IntArray, is_large_row: BoolArray) -> list[IntArray]:
         """Return the classes whose rows are on lines, or run together, far more than two controls.
 
         One is the class that was left as it was, whose columns are related in the same way. The
         other is the class itself with each column shuffled, which is as tight.
         """
         classes = [rows for rows in self.classes if len(rows) > NEIGHBOURHOOD]
-        is_large = is_large[[rows[0] for rows in classes]]
+        is_large = is_large_row[[rows[0] for rows in classes]]
         if not is_large.any():
             return []
         shares = np.array([self.lines.share(self.points[rows]) for rows in classes])
@@ -108,12 +133,7 @@ class Mixtures:
             for rows, allowed in zip(classes, chance_allowed)
         ]
         is_candidate = is_large & (shares >= MIN_CLASS_SHARE)
-        n_run_together = sum(
-            _run_together(self.points[rows], times[rows], least_repeats)
-            for rows in compress(classes, is_candidate)
-        )
-        # One class of many may well be repetitive by nature.
-        if not (any(is_lined_up) or 2 * n_run_together >= max(len(classes) - 1, 1)):
+        if not (any(is_lined_up) or self._running_together(times, is_large_row)):
             return []
         # Once the table is known to be oversampled, a weaker sign will do.
         has_sign = shares >= untouched + MIN_CLASS_SHARE
@@ -140,7 +160,7 @@ class Mixtures:
 
 def _run_together(points: FloatArray, times: IntArray, least_repeats: float) -> bool:
     """Say whether a class repeats its rows as rounded mixtures do: often, and unevenly."""
-    if times.mean() < MIN_REPEATS * least_repeats:
+    if times.mean() < MIN_REPEATS * least_repeats or np.sum(times == 1) < MIN_OTHERS:
         return False
     by_chance = times.sum() / len(_shuffled(points.repeat(times, axis=0)))
     excess = times.mean() / max(by_chance, least_repeats)

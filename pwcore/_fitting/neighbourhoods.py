@@ -21,9 +21,13 @@ NEAR = 0.1
 NEIGHBOURHOOD = 20
 #: Or it comes before a gap, where the distance is under this share of the next neighbour's.
 GAP = 0.6
+#: Twice as many neighbours reach 2 times as far along a curve, and 1.4 times in a plane.
+CURVE_GROWTH = (1.7, 2.6)
 #: The shares of the probed rows that must have a near-copy of each kind.
 MIN_NEAR_SHARE = 0.4
 MIN_GAP_SHARE = 0.7
+#: A column may hold noise if this share of its values are distinct.
+MIN_DISTINCT_SHARE = 0.75
 #: A stray is within this share of the distance to its neighbour of this number, and within this
 #: share of the volume, which in few columns is less.
 STRAY = 0.6
@@ -60,13 +64,17 @@ class Neighbourhoods:
             return is_near & ~np.any(is_near & (strata != strata[rows, None]), 1, keepdims=True)
 
         more = probe(n_rows, CONFIRMED_ROWS)
-        # In fewer columns, chance puts rows as close together.
+        # Noise leaves few ties. On a grid or in few columns, chance puts rows as close together.
+        changes = np.diff(np.sort(self.points[more], axis=0), axis=0) > 0
+        n_noisy = np.sum(changes.mean(axis=0) >= MIN_DISTINCT_SHARE)
         has_gaps = (
-            n_columns > 1
+            n_noisy > max(n_columns / 2, 1)
             and _share(before_gap(probe(n_rows), self.probed)) >= MIN_GAP_SHARE
             and _share(before_gap(more, self._distances(more))) >= MIN_GAP_SHARE
         )
-        if not (has_gaps or (n_columns > 2 and _share(_is_close(self.probed)) >= MIN_NEAR_SHARE)):
+        is_roomy = n_columns > 3 or n_noisy == 3
+        are_close = is_roomy and _share(_is_close(self.probed)) >= MIN_NEAR_SHARE
+        if not (has_gaps or are_close) or self._follows_a_curve():
             return None
         links = []
         for rows in row_chunks(n_rows, n_rows, budget=2**22):
@@ -102,6 +110,13 @@ class Neighbourhoods:
             usual_gap += gaps.mean()
             uncertainty += gaps.var(ddof=1) / len(gaps)
         return marked_gap < CLOSE * (usual_gap - np.sqrt(uncertainty))
+
+    def _follows_a_curve(self) -> bool:
+        """Say whether twice as many neighbours reach about twice as far. Then many are close."""
+        rank = min(len(self.points) // 8, 2 * NEIGHBOURHOOD)
+        near, far = np.sort(self.probed)[:, [rank, 2 * rank]].T
+        low, high = CURVE_GROWTH
+        return bool(low**2 < np.median(far / near.clip(ROUNDING)) < high**2)
 
     def _distances(self, rows: IntArray | slice, others: IntArray | slice = slice(None)) -> Any:
         return squared_distances(self.points[rows], self.points[others])

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from pwcore._evaluators.base import positions_by_key
 from pwcore._fitting.derived import EVEN_SIZES, Derived
 from pwcore.inputs import as_dense, as_table, take_rows
 from pwcore.pairs import IntArray, row_chunks
@@ -24,6 +25,8 @@ MIN_CHANCE_REPEATS = 10
 #: and over the second in a class that is as large and twice as varied.
 FEW_SINGLE = 0.1
 MANY_SINGLE = 0.25
+#: The numbers of copies must also deviate by less than this share of their mean.
+EVEN_REPEATS = 0.8
 
 
 @dataclass
@@ -70,24 +73,27 @@ def find_repeats(X: Any, target: Target) -> Repeats:
 def _has_copied_class(cases: IntArray, target: Target) -> bool:
     """Say whether a class was copied up to the size of another, as random oversampling does.
 
-    Separate draws leave many rows single, unless the table has so few patterns that none is.
+    Among separate draws, some rows are common and others single. Copies are all about as common.
     """
     if not isinstance(target, ClassTarget):
         return False
     _, first_rows, times = np.unique(cases, return_index=True, return_counts=True)
-    classes = target.values[first_rows]
     is_large = target.sizes * EVEN_SIZES >= target.sizes.max()
-    n_distinct = np.bincount(classes, minlength=target.n_labels)[is_large]
-    single = np.bincount(classes, times == 1, target.n_labels)[is_large] / n_distinct
-    is_copied = (single < FEW_SINGLE) & (2 * n_distinct <= n_distinct.max())
-    return bool(is_copied.any() and single[n_distinct.argmax()] > MANY_SINGLE)
+    large = [times[rows] for k, rows in positions_by_key(target.values[first_rows]) if is_large[k]]
+    varied = max(large, key=len)
+    return bool(np.mean(varied == 1) > MANY_SINGLE) and any(
+        2 * len(own) <= len(varied)
+        and np.mean(own == 1) < FEW_SINGLE
+        and own.std() < EVEN_REPEATS * own.mean()
+        for own in large
+    )
 
 
 def _with_derived(X: Any, repeats: Repeats, target: Target) -> Repeats:
     """Add any rows that were derived from others. Equal rows among such are copies."""
     # A mixture that rounds to a row of another class is no copy of that row.
     search = Derived(X, repeats.cases, target)
-    if (parents := search.parents()) is not None:
+    if (parents := search.parents(repeats.kind == "copies")) is not None:
         return replace(repeats, kind="copies", parents=parents)
     if repeats.cases.max() > repeats.features.max():
         search = Derived(X, repeats.features, target)

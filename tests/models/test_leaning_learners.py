@@ -45,6 +45,16 @@ LEANING = {
         [30, 300],
     ),
     "tuned threshold": (TunedThresholdClassifierCV(GaussianNB(), cv=2, thresholds=15), [300, 30]),
+    "a search with two measures": (
+        GridSearchCV(
+            LogisticRegression(),
+            {"class_weight": [None, "balanced"]},
+            scoring=["accuracy", "balanced_accuracy"],
+            refit="balanced_accuracy",
+            cv=2,
+        ),
+        [300, 30],
+    ),
     "weights in a search": (GridSearchCV(SVC(), {"class_weight": [{0: 10}]}, cv=2), [30, 300]),
 }
 

@@ -21,7 +21,8 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 from xgboost import XGBClassifier
 
-from pwcore import CalibratedLabelRanker, PairwiseClassifier
+from pwcore import CalibratedLabelRanker, PairScorer, PairwiseClassifier
+from pwcore.aggregators import LearnedAggregator
 
 LEARNERS = [
     LogisticRegression(),
@@ -289,6 +290,7 @@ WIDE_TABLES = {
     "floats": np.asarray,
     "counts": lambda X: np.round(50 + 10 * X).astype(int),
     "ratings": lambda X: np.round(3 + X[:, :10]).clip(1, 5).astype(int),
+    "words": lambda X: sparse.csr_array(np.floor(np.exp(X) / 2).astype(int)),
     "yes or no": lambda X: (X[:, :16] > 0.6).astype(int),
 }
 
@@ -327,6 +329,40 @@ def test_rows_that_chance_puts_on_lines_are_all_tested(n_columns, scale):
         y = random.permutation(450) % 3
         X = random.normal(size=(450, n_columns)) * np.array([1, 1, 0.4])[y, None] + y[:, None]
         assert len(PairwiseClassifier().fit_held_out(np.round(scale * X), y).rows) == 450
+
+
+CLEAN_TABLES = {
+    "powers of one number": lambda y, random: np.vander(random.normal(y), 5)[:, :4],
+    "a number and its logarithm": lambda y, random: np.c_[t := random.lognormal(y), np.log(t)],
+    "mixes of two numbers": lambda y, random: (
+        random.normal(y, size=(2, len(y))).T @ random.normal(size=(2, 5))
+    ),
+    "two counts": lambda y, random: 1.0 * random.poisson(np.array([[17, 1.5], [2.7, 0.7]])[y]),
+    "low and high counts": lambda y, random: random.poisson(np.array([[1, 1], [7, 7]])[y]),
+    "two of three are zero": lambda y, random: (
+        random.lognormal(y)[:, None] * np.eye(3)[random.integers(3, size=len(y))]
+    ),
+}
+
+
+@pytest.mark.parametrize("form", CLEAN_TABLES)
+def test_rows_on_a_curve_a_plane_or_a_grid_are_separate_evidence(form):
+    for seed in range(4):
+        random = np.random.default_rng(seed)
+        y = random.integers(2, size=3000)
+        held_out = PairwiseClassifier(GaussianNB()).fit_held_out(CLEAN_TABLES[form](y, random), y)
+        assert len(held_out.rows) == len(y)
+        assert held_out.weight.sum() == pytest.approx(len(y))
+
+
+def test_out_of_fold_scores_of_oversampled_rows_do_not_leak(clouds):
+    X, y = SMOTE(random_state=0).fit_resample(*clouds([300, 30, 30], 0, 0.5, 10))
+    scorer = PairScorer(SVC())
+    scores = scorer.fit_transform(X, y)
+    assert np.isfinite(scores).all()
+    new_X, new_y = clouds([150] * 3, 1, 0.5, 10)
+    probabilities = LearnedAggregator().fit(scores, y).predict_proba(scorer.transform(new_X))
+    assert log_loss(new_y, probabilities) < np.log(3)
 
 
 @pytest.mark.parametrize(("n_columns", "noise"), [(2, 0.01), (3, 0.04), (8, 0.12), (40, 0.3)])
