@@ -12,11 +12,16 @@ Spread = float | FloatArray
 ENOUGH_WINS = 5
 #: Prior standard deviations: of a slope, as a share of the typical slope, and of an intercept.
 SLOPE_SPREAD = 0.25
-INTERCEPT_SPREAD = 2.0
+INTERCEPT_SPREAD = 0.15
+#: That of an intercept where all margins are 0.
+LONE_INTERCEPT_SPREAD = 2.0
 #: A prior standard deviation that leaves a fit to its data.
 VAGUE = 100
 #: No slope is less than this share of the typical one, so that no model is reversed.
 MIN_SLOPE = 0.1
+#: Few rows cannot show that margins tell nothing. With n rows in a pair, the typical slope gives
+#: the mean margin log-odds of at least this many standard errors, 1/√n each, up to 1.
+BENEFIT_OF_DOUBT = 3.0
 MAX_STEPS = 100
 
 
@@ -28,20 +33,23 @@ def fit_sigmoids(cells: Cells) -> tuple[FloatArray, FloatArray]:
     """
     platt = _Platt(cells)
     if not cells.score.any():
-        return np.ones(cells.n_pairs), platt.fit(1, 1, INTERCEPT_SPREAD)[1]
+        return np.ones(cells.n_pairs), platt.fit(1, 1, LONE_INTERCEPT_SPREAD)[1]
     unit = 1 / np.abs(cells.score).mean()
     rarer_side = np.minimum(platt.wins, platt.losses)
     if (informed := rarer_side >= ENOUGH_WINS).any():
         slopes = platt.fit(unit, VAGUE * unit, VAGUE, tolerance=0.05)[0][informed]
     else:
         slopes = _Platt(_as_one_pair(cells)).fit(unit, 3 * unit, 1)[0]
-    typical = max(np.median(slopes), MIN_SLOPE * unit)
-    # Margins may all lie close to −1, where a good fit needs a large slope and intercept. So the
-    # priors widen with the rows of a pair's rarer side.
-    widening = 1 + rarer_side / 2
-    slope_spread = SLOPE_SPREAD * typical * widening**0.5
+    n_rows = platt.wins + platt.losses
+    least = np.clip(BENEFIT_OF_DOUBT / np.sqrt(n_rows.mean()), MIN_SLOPE, 1)
+    typical = max(np.median(slopes), least * unit)
+    # The priors widen with the rows of a pair's rarer side. And margins may all lie close to −1,
+    # where a good fit needs an intercept as large as the slope.
+    widening = np.sqrt(1 + rarer_side / 2)
+    offset = typical * np.abs(cells.total(cells.score)) / np.where(n_rows > 0, n_rows, 1)
+    spreads = (SLOPE_SPREAD * typical * widening, INTERCEPT_SPREAD * (1 + offset) * widening)
     floor = MIN_SLOPE * typical
-    slope, intercept = platt.fit(typical, slope_spread, INTERCEPT_SPREAD * widening, floor=floor)
+    slope, intercept = platt.fit(typical, *spreads, floor=floor)
     # Margins that tell nothing in the folds do not tell where their zero belongs either.
     base_odds = (platt.wins + 1) / (platt.losses + 1)
     return slope, np.where(slope > floor * (1 + 1e-6), intercept, np.log(base_odds))
