@@ -27,6 +27,7 @@ EPISODE_LENGTH = 2
 #: An episode is cut into runs only if fewer than this many such would make up its class.
 MIN_EPISODES = 4
 NEVER_TESTED = -1
+#: The weight of a row that is scored but is no evidence. A weight of 0 would drop it.
 NO_WORTH = 1e-9
 #: A fold must train on half its share of any class that has this many rows.
 MIN_SHARED_CLASS = 10

@@ -6,16 +6,12 @@ one of the steps in which each column is recorded.
 
 import numpy as np
 
-from pwcore._fitting.neighbourhoods import (
-    ROUNDING,
-    probe,
-    squared_distances,
-)
+from pwcore._fitting.neighbourhoods import ROUNDING, probe, squared_distances
 from pwcore.pairs import BoolArray, FloatArray, IntArray, row_chunks
 
 #: The columns' steps are read from at most this many rows.
 SAMPLED_ROWS = 1000
-#: A column is fine if its step is under this share of the range of its middle 80%.
+#: A column is fine if its step is under this share of the range of its middle 80%, or irregular.
 FINE = 2e-4
 #: With this many fine columns, rounding plays no part.
 MIN_COLUMNS = 4
@@ -44,7 +40,12 @@ class Lines:
         smallest = gaps.min(axis=0, where=gaps > 0, initial=np.inf)
         step = np.where(n_values < len(sample), smallest, 0)  # without ties, there is no grid
         spread = sample[-len(sample) // 10] - sample[len(sample) // 10]  # outliers have no say
-        is_fine = step < FINE * spread
+        # Mixing rows on a grid leaves many ties, and other values in no regular steps.
+        multiples = gaps / smallest
+        is_irregular = np.sum(np.abs(multiples - np.rint(multiples)) > 0.1, axis=0) > n_values / 2
+        # Errors add up over a long gap, but a step that recurs is a grid's.
+        is_irregular &= np.sum(np.rint(multiples) == 1, axis=0) < 3
+        is_fine = (step < FINE * spread) | is_irregular
         self.is_exact = is_fine.sum() >= MIN_COLUMNS
         # Categories are voted on and not interpolated, so they are left out if the rest will do.
         has_numbers = np.sum(n_values > 2) >= MIN_COLUMNS

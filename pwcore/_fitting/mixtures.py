@@ -35,6 +35,8 @@ MIN_REPEATS = 1.5
 SINGLES_MARGIN = 0.04
 #: Beside such a class, this many times as often is enough.
 FEWER_REPEATS = 1.25
+#: The numbers of repeats that an oversampler makes deviate by under this share of their mean.
+EVEN_REPEATS = 0.8
 #: Lines explain some rows if this share of them are on one.
 NEARLY_ALL = 0.8
 
@@ -54,12 +56,14 @@ class Mixtures:
 
     def lie_between(self, is_marked: BoolArray) -> bool:
         """Say whether nearly all of some rows lie between two others of their stratum."""
+        if len(self.lines.columns) < 2:
+            return False
         shares = [
             self.lines.share(self.points[marked], self.points[rows[~is_marked[rows]]])
             for rows in self.classes
             if len(marked := rows[is_marked[rows]])
         ]
-        return len(self.lines.columns) > 1 and bool(np.mean(shares) >= NEARLY_ALL)
+        return bool(np.mean(shares) >= NEARLY_ALL)
 
     def interpolated(self, times: IntArray, is_large: BoolArray) -> BoolArray:
         """Mark the rows that lie between two of their stratum, unless chance explains them.
@@ -82,7 +86,7 @@ class Mixtures:
     def repeated(self, times: IntArray, is_large: BoolArray) -> BoolArray:
         """Mark the repeated rows of classes that run together, unless lines explain them.
 
-        Mixed categories are voted on, and mixed counts of words are rounded down.
+        Rounded down, most mixtures of two texts' word counts are the same row.
         """
         is_made = np.zeros(len(self.points), dtype=bool)
         for rows in self._running_together(times, is_large) if times.max() > 1 else ():
@@ -132,20 +136,20 @@ class Mixtures:
             untouched <= allowed and self.lines.share(_shuffled(self.points[rows])) <= allowed
             for rows, allowed in zip(classes, chance_allowed)
         ]
-        is_candidate = is_large & (shares >= MIN_CLASS_SHARE)
         if not (any(is_lined_up) or self._running_together(times, is_large_row)):
             return []
         # Once the table is known to be oversampled, a weaker sign will do.
         has_sign = shares >= untouched + MIN_CLASS_SHARE
         has_sign |= repeats >= FEWER_REPEATS * least_repeats
-        return list(compress(classes, (is_candidate & has_sign) | is_lined_up))
+        has_sign &= is_large & (shares >= MIN_CLASS_SHARE)
+        return list(compress(classes, has_sign | is_lined_up))
 
     def _made(self, points: FloatArray) -> BoolArray:
         """Mark the points of one class that were made from others."""
         is_made = np.zeros(len(points), dtype=bool)
         for _ in range(SEARCHES):
             is_on_line, _ = self.lines.search(points[~is_made], points[~is_made])
-            if not is_on_line.any():
+            if is_on_line.all() or not is_on_line.any():
                 break
             is_made[~is_made] = is_on_line
         if is_made.mean() >= MIN_SHARE:
@@ -158,9 +162,16 @@ class Mixtures:
         return is_made
 
 
+def repeat_evenly(times: IntArray) -> bool:
+    """Say whether no rows are far commoner than the others, as some are among separate draws."""
+    return bool(times.std() < EVEN_REPEATS * times.mean())
+
+
 def _run_together(points: FloatArray, times: IntArray, least_repeats: float) -> bool:
-    """Say whether a class repeats its rows as rounded mixtures do: often, and unevenly."""
+    """Say whether a class repeats its rows as rounded mixtures do: often, but not all of them."""
     if times.mean() < MIN_REPEATS * least_repeats or np.sum(times == 1) < MIN_OTHERS:
+        return False
+    if not repeat_evenly(times):
         return False
     by_chance = times.sum() / len(_shuffled(points.repeat(times, axis=0)))
     excess = times.mean() / max(by_chance, least_repeats)

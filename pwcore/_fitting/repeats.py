@@ -13,6 +13,7 @@ from scipy import sparse
 
 from pwcore._evaluators.base import positions_by_key
 from pwcore._fitting.derived import EVEN_SIZES, Derived
+from pwcore._fitting.mixtures import repeat_evenly
 from pwcore.inputs import as_dense, as_table, take_rows
 from pwcore.pairs import IntArray, row_chunks
 from pwcore.targets import ClassTarget, Target
@@ -25,8 +26,6 @@ MIN_CHANCE_REPEATS = 10
 #: and over the second in a class that is as large and twice as varied.
 FEW_SINGLE = 0.1
 MANY_SINGLE = 0.25
-#: The numbers of copies must also deviate by less than this share of their mean.
-EVEN_REPEATS = 0.8
 
 
 @dataclass
@@ -82,9 +81,7 @@ def _has_copied_class(cases: IntArray, target: Target) -> bool:
     large = [times[rows] for k, rows in positions_by_key(target.values[first_rows]) if is_large[k]]
     varied = max(large, key=len)
     return bool(np.mean(varied == 1) > MANY_SINGLE) and any(
-        2 * len(own) <= len(varied)
-        and np.mean(own == 1) < FEW_SINGLE
-        and own.std() < EVEN_REPEATS * own.mean()
+        2 * len(own) <= len(varied) and np.mean(own == 1) < FEW_SINGLE and repeat_evenly(own)
         for own in large
     )
 

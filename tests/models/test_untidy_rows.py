@@ -17,7 +17,7 @@ from sklearn.model_selection import RepeatedStratifiedKFold, train_test_split
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.svm import SVC
+from sklearn.svm import SVC, LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 from xgboost import XGBClassifier
 
@@ -148,6 +148,17 @@ def test_with_two_rows_per_class_confidence_is_near_accuracy(learner, clouds):
     accuracy = model.score(new_X, new_y)
     assert accuracy > clone(learner).fit(X, y).score(new_X, new_y) - 0.05
     assert model.predict_proba(new_X).max(axis=1).mean() == pytest.approx(accuracy, abs=0.2)
+
+
+def test_margins_of_sixty_rows_are_not_overruled_by_chance(clouds):
+    sizes = np.array([7, 10, 20, 23])
+    new = clouds(20 * sizes, 100, 0.5)
+    losses = [
+        LinearSVC().fit(X, y).score(*new) - PairwiseClassifier(LinearSVC()).fit(X, y).score(*new)
+        for X, y in (clouds(sizes, seed, 0.5) for seed in range(30))
+    ]
+    assert np.mean(losses) < 0.02
+    assert max(losses) < 0.1
 
 
 def test_a_row_counts_once_however_often_it_is_held_out(clouds):
@@ -291,7 +302,7 @@ WIDE_TABLES = {
     "counts": lambda X: np.round(50 + 10 * X).astype(int),
     "ratings": lambda X: np.round(3 + X[:, :10]).clip(1, 5).astype(int),
     "words": lambda X: sparse.csr_array(np.floor(np.exp(X) / 2).astype(int)),
-    "yes or no": lambda X: (X[:, :16] > 0.6).astype(int),
+    "yes or no": lambda X: (X > 0.6).astype(int),
 }
 
 
@@ -337,6 +348,9 @@ CLEAN_TABLES = {
     "mixes of two numbers": lambda y, random: (
         random.normal(y, size=(2, len(y))).T @ random.normal(size=(2, 5))
     ),
+    "answers that agree in one class": lambda y, random: (
+        random.normal(size=(len(y), 12)) > random.normal(0, 0.5 + 2 * y)[:, None]
+    ),
     "two counts": lambda y, random: 1.0 * random.poisson(np.array([[17, 1.5], [2.7, 0.7]])[y]),
     "low and high counts": lambda y, random: random.poisson(np.array([[1, 1], [7, 7]])[y]),
     "two of three are zero": lambda y, random: (
@@ -346,13 +360,22 @@ CLEAN_TABLES = {
 
 
 @pytest.mark.parametrize("form", CLEAN_TABLES)
-def test_rows_on_a_curve_a_plane_or_a_grid_are_separate_evidence(form):
+def test_clean_rows_that_line_up_or_repeat_are_separate_evidence(form):
     for seed in range(4):
         random = np.random.default_rng(seed)
         y = random.integers(2, size=3000)
         held_out = PairwiseClassifier(GaussianNB()).fit_held_out(CLEAN_TABLES[form](y, random), y)
         assert len(held_out.rows) == len(y)
         assert held_out.weight.sum() == pytest.approx(len(y))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_few_mixtures_of_zeros_and_ones(seed, clouds):
+    X, y = clouds([30, 12, 12], seed, 0.5, 25)
+    made = SMOTE(random_state=0).fit_resample(1.0 * (X > 0.6), y)
+    rows = np.random.default_rng(0).permutation(90)
+    held_out = PairwiseClassifier().fit_held_out(made[0][rows], made[1][rows])
+    assert np.sum(rows[held_out.rows] >= len(y)) <= 3
 
 
 def test_out_of_fold_scores_of_oversampled_rows_do_not_leak(clouds):
