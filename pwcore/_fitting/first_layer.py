@@ -121,7 +121,7 @@ class FirstLayer:
         cells = Cells(
             self.n_labels, label, outputs.ravel(), truth.ravel(), weight.repeat(self.n_labels)
         )
-        slope, intercept = fit_sigmoids(cells)
+        slope, intercept = fit_sigmoids(cells, needs_base_rates=True)
         return replace(self, slope=slope, intercept=intercept)
 
 

@@ -118,10 +118,10 @@ class OutOfFold:
         redundancy = 1.0
         if groups := [run for result in results for run in result.groups]:
             trial = replace(cells, score=cells.score.copy())
-            _calibrate(trial, is_margin, final.link)
+            _calibrate(trial, is_margin, final.link, target)
             redundancy = design_effect(trial, np.concatenate(groups))
             cells.weight /= redundancy
-        final.link.sigmoids = sigmoids = _calibrate(cells, is_margin, final.link)
+        final.link.sigmoids = sigmoids = _calibrate(cells, is_margin, final.link, target)
         if isinstance(target, LabelSetTarget):
             lean = label_lean(replace(cells, score=sides), cells, self.pairs, target, self.control)
             if sigmoids is not None and np.any(lean != 1):
@@ -178,12 +178,14 @@ class OutOfFold:
         return ~np.isin(np.arange(len(test)), test.ordered_cells(self.pairs[failed])[0])
 
 
-def _calibrate(cells: Cells, is_margin: Any, link: Link) -> tuple[FloatArray, FloatArray] | None:
+def _calibrate(
+    cells: Cells, is_margin: Any, link: Link, target: Target
+) -> tuple[FloatArray, FloatArray] | None:
     """Turn the cells' margins into scores, and return the sigmoids, if any model needs them."""
     if not (link.has_margins or is_margin.any()):
         return None
     margins = cells if is_margin.all() else cells.take(is_margin)
-    slope, intercept = fit_sigmoids(margins)
+    slope, intercept = fit_sigmoids(margins, needs_base_rates=isinstance(target, LabelSetTarget))
     cells.score[is_margin] = sigmoid(slope[margins.pair] * margins.score + intercept[margins.pair])
     return slope, intercept
 

@@ -13,8 +13,8 @@ ENOUGH_WINS = 5
 #: Prior standard deviations: of a slope, as a share of the typical slope, and of an intercept.
 SLOPE_SPREAD = 0.25
 INTERCEPT_SPREAD = 0.15
-#: That of an intercept where all margins are 0.
-LONE_INTERCEPT_SPREAD = 2.0
+#: That of an intercept which must carry the base rate.
+WIDE_INTERCEPT_SPREAD = 2.0
 #: A prior standard deviation that leaves a fit to its data.
 VAGUE = 100
 #: No slope is less than this share of the typical one, so that no model is reversed.
@@ -25,15 +25,16 @@ BENEFIT_OF_DOUBT = 3.0
 MAX_STEPS = 100
 
 
-def fit_sigmoids(cells: Cells) -> tuple[FloatArray, FloatArray]:
+def fit_sigmoids(cells: Cells, needs_base_rates: bool = False) -> tuple[FloatArray, FloatArray]:
     """Return each pair's slope and intercept, given cells whose scores are still margins.
 
     This is Platt's method with a prior. Fitted freely, a pair with a few minority rows often gets
     a negative slope, so slopes are drawn toward the typical one, and intercepts toward 0.
+    A label that is set against the rest `needs_base_rates`, for a rare one's margins tell little.
     """
     platt = _Platt(cells)
     if not cells.score.any():
-        return np.ones(cells.n_pairs), platt.fit(1, 1, LONE_INTERCEPT_SPREAD)[1]
+        return np.ones(cells.n_pairs), platt.fit(1, 1, WIDE_INTERCEPT_SPREAD)[1]
     unit = 1 / np.abs(cells.score).mean()
     rarer_side = np.minimum(platt.wins, platt.losses)
     if (informed := rarer_side >= ENOUGH_WINS).any():
@@ -47,9 +48,12 @@ def fit_sigmoids(cells: Cells) -> tuple[FloatArray, FloatArray]:
     # where a good fit needs an intercept as large as the slope.
     widening = np.sqrt(1 + rarer_side / 2)
     offset = typical * np.abs(cells.total(cells.score)) / np.where(n_rows > 0, n_rows, 1)
-    spreads = (SLOPE_SPREAD * typical * widening, INTERCEPT_SPREAD * (1 + offset) * widening)
+    slope_spread = SLOPE_SPREAD * typical * widening
+    intercept_spread = INTERCEPT_SPREAD * (1 + offset) * widening
+    if needs_base_rates:
+        intercept_spread = WIDE_INTERCEPT_SPREAD * widening**2
     floor = MIN_SLOPE * typical
-    slope, intercept = platt.fit(typical, *spreads, floor=floor)
+    slope, intercept = platt.fit(typical, slope_spread, intercept_spread, floor=floor)
     # Margins that tell nothing in the folds do not tell where their zero belongs either.
     base_odds = (platt.wins + 1) / (platt.losses + 1)
     return slope, np.where(slope > floor * (1 + 1e-6), intercept, np.log(base_odds))
