@@ -3,9 +3,7 @@
 import re
 from collections.abc import Callable
 from textwrap import indent
-from typing import Any, TypeVar
-
-Documented = TypeVar("Documented", bound=Callable[..., Any])
+from typing import Any
 
 PASSAGES = {
     "estimator": """\
@@ -71,7 +69,7 @@ groups : array-like of shape (rows,), optional
 }
 
 
-def shared_docs(documented: Documented) -> Documented:
+def shared_docs[Documented: Callable[..., Any]](documented: Documented) -> Documented:
     """Replace each line such as ``{X}`` in a docstring with its passage."""
     if documented.__doc__:
         documented.__doc__ = re.sub(

@@ -1,14 +1,12 @@
 """The one way in which the library compiles a loop. Importing numba is slow, so import it late."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from numba import njit
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 
-
-def compiled(**numba_options: Any) -> Callable[[Function], Function]:
+def compiled[Function: Callable[..., Any]](**numba_options: Any) -> Callable[[Function], Function]:
     """Make a decorator that compiles a function on its first call, to run without the GIL.
 
     The machine code is cached on disk. Where numba finds no folder that it may write to, each

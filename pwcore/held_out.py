@@ -66,7 +66,7 @@ class Cells:
         with np.errstate(invalid="ignore"):
             return self.total(self.mistakes) / self.total()
 
-    def take(self, cells: BoolArray) -> "Cells":
+    def take(self, cells: BoolArray) -> Cells:
         """Keep some cells.
 
         Parameters

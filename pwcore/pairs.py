@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from math import isqrt
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,7 +12,6 @@ from scipy import sparse
 FloatArray = NDArray[np.float64]
 IntArray = NDArray[np.intp]
 BoolArray = NDArray[np.bool_]
-Count = TypeVar("Count", int, IntArray)
 
 #: This many numbers stay in a CPU's cache.
 CACHED_NUMBERS = 2**16
@@ -23,7 +22,7 @@ MAX_CHUNK_NUMBERS = 2**22
 MAX_DENSE_LABELS = 8
 
 
-def count_pairs(n_labels: Count) -> Count:
+def count_pairs[Count: (int, IntArray)](n_labels: Count) -> Count:
     """Count the pairs among m labels, which is m(m − 1)/2.
 
     Parameters
@@ -90,7 +89,7 @@ class PairSet:
     second: IntArray
 
     @classmethod
-    def of(cls, one: IntArray, other: IntArray, n_labels: int) -> "PairSet":
+    def of(cls, one: IntArray, other: IntArray, n_labels: int) -> PairSet:
         """Gather pairs that are given in any order, perhaps more than once.
 
         Parameters
@@ -108,7 +107,7 @@ class PairSet:
     def __len__(self) -> int:
         return len(self.first)
 
-    def __getitem__(self, positions: IntArray | BoolArray | slice) -> "PairSet":
+    def __getitem__(self, positions: IntArray | BoolArray | slice) -> PairSet:
         return PairSet(self.n_labels, self.first[positions], self.second[positions])
 
     @property

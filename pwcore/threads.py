@@ -9,13 +9,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import cache
 from threading import Lock
-from typing import TypeVar
 
 from sklearn import config_context, get_config
 from threadpoolctl import ThreadpoolController
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _pools = cache(ThreadpoolController)  # finding the libraries takes milliseconds
 
@@ -60,7 +56,7 @@ def one_blas_thread() -> Iterator[None]:
                 _SharedLimit.restore.close()
 
 
-def map_in_threads(
+def map_in_threads[Item, Result](
     function: Callable[[Item], Result], items: Sequence[Item], n_threads: int | None = None
 ) -> list[Result]:
     """Call a function that frees the GIL on several items at once.

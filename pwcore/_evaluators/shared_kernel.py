@@ -11,6 +11,7 @@ from pwcore._evaluators.base import MARGIN, Evaluator, positions_by_key
 from pwcore._evaluators.kernels import Kernel
 from pwcore.inputs import as_dense
 from pwcore.pairs import FloatArray, IntArray, PairSet
+lazy from pwcore._evaluators.compiled import add_margins  # numba is slow to import
 
 #: A dense product does about this many multiplications in the time of a sparse one.
 DENSE_ADVANTAGE = 6
@@ -120,8 +121,6 @@ class SharedKernelEvaluator(Evaluator):
         return np.ascontiguousarray(features.T)
 
     def cell_outputs(self, features: FloatArray, rows: IntArray, pairs: IntArray) -> FloatArray:
-        from pwcore._evaluators.compiled import add_margins  # numba is slow to import
-
         result = self.bias[pairs]
         matrix = (self.weights.data, self.weights.indices, self.weights.indptr)
         coefficients, support, starts = map(np.asarray, matrix)  # they may be memory maps

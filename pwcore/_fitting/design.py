@@ -85,7 +85,7 @@ class Design:
             block.slots = slot[cells].astype(np.intp)
         self._lay_out(np.count_nonzero(used, axis=1), entries % X.shape[1])
 
-    def restricted(self, kept: BoolArray) -> "Design":
+    def restricted(self, kept: BoolArray) -> Design:
         """Return the design of some pairs. It shares these blocks' rows."""
         design = copy(self)
         position = np.cumsum(kept) - 1

@@ -111,7 +111,7 @@ class FirstLayer:
         outputs = np.maximum(outputs, TINY)
         return outputs / outputs.sum(axis=1, keepdims=True)
 
-    def calibrated(self, outputs: FloatArray, truth: BoolArray, weight: FloatArray) -> "FirstLayer":
+    def calibrated(self, outputs: FloatArray, truth: BoolArray, weight: FloatArray) -> FirstLayer:
         """Scale margins by one temperature for classes, or by a sigmoid for each label of a set."""
         if not self.has_margins or not len(outputs):
             return self

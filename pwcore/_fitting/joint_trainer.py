@@ -4,7 +4,6 @@ A run that cannot be solved this way goes through the learner itself.
 """
 
 from dataclasses import dataclass
-from functools import cache
 from numbers import Integral
 from typing import Any
 
@@ -26,7 +25,10 @@ from pwcore.pairs import FloatArray, IntArray
 from pwcore.targets import ClassTarget, Target
 
 #: The solvers that leave the intercept unpenalised.
-LOGISTIC_SOLVERS = ("lbfgs", "newton-cg", "newton-cholesky", "sag", "saga")
+LOGISTIC_SOLVERS = (
+    *("auto", "lbfgs", "sag", "saga"),
+    *("newton-cd", "newton-cd-gram", "newton-cg", "newton-cholesky"),
+)
 RIDGE_SOLVERS = ("auto", "svd", "cholesky", "lsqr", "sparse_cg")
 #: A learner with a looser tolerance than scikit-learn's means to stop early.
 DEFAULT_TOLERANCE = 1e-4
@@ -81,8 +83,9 @@ class JointTrainer(LinearTrainer):
             is_covered = (
                 model.solver in LOGISTIC_SOLVERS
                 and getattr(model, "penalty", "l2") in ("l2", "deprecated")
-                and not (model.l1_ratio or model.dual)
-                and is_positive(model.C)
+                and not model.l1_ratio
+                and model.dual in (False, "deprecated")
+                and is_positive(_logistic_penalty(model))
                 and _iterates_enough(model)
             )
         elif type(model) is RidgeClassifier:
@@ -212,7 +215,7 @@ class DiscriminantTrainer(LinearTrainer):
         spread = np.sqrt(np.einsum("pff->pf", covariance) / n_rows[:, None])
         spread[spread == 0] = 1
         covariance /= spread[:, :, None] * spread[:, None, :]
-        covariance /= (n_rows - _lost_degrees_of_freedom())[:, None, None]
+        covariance /= n_rows[:, None, None]
         # Like the learner, leave out the directions in which the standardised rows hardly vary.
         variance, axes = np.linalg.eigh(covariance)
         variance[variance <= self.learner.estimator.tol**2] = np.inf
@@ -227,19 +230,19 @@ class DiscriminantTrainer(LinearTrainer):
 def _objective(model: Any) -> tuple[Loss, float]:
     """Return the loss that a learner minimises, and the ridge penalty that goes with it."""
     if isinstance(model, LogisticRegression):
-        return logistic_loss, 1 / model.C
+        return logistic_loss, _logistic_penalty(model)
     if isinstance(model, LinearSVC):
         return squared_hinge_loss, 0.5 / model.C
     return squared_loss, model.alpha
 
 
+def _logistic_penalty(model: LogisticRegression) -> Any:
+    """Return ``alpha``, or 1 / ``C`` as before scikit-learn 1.10; None if the learner refuses."""
+    if model.C == "deprecated":
+        return model.alpha
+    return 1 / model.C if is_positive(model.C) and getattr(model, "alpha", 1) == 1 else None
+
+
 def _iterates_enough(model: Any) -> bool:
     """A learner with fewer iterations than scikit-learn gives it means to stop early."""
     return isinstance(model.max_iter, Integral) and model.max_iter >= type(model)().max_iter
-
-
-@cache
-def _lost_degrees_of_freedom() -> int:
-    """Ask the learner whether it divides the scatter by n or by n − 2: its versions differ."""
-    model = LinearDiscriminantAnalysis().fit([[-1.0], [1], [3], [5]], [0, 0, 1, 1])
-    return round(4 - model.coef_.item())

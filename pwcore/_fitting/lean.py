@@ -112,7 +112,7 @@ def _clearest(
         is_marked = soft[soft > 0].sum() > -direction.least_ratio * soft[soft < 0].sum()
         if not is_marked or np.sum(by_pair > 0) < MOST_PAIRS * np.count_nonzero(by_pair):
             continue
-        standard_errors = soft.sum() / np.sqrt(soft @ soft)
+        standard_errors = float(soft.sum() / np.sqrt(soft @ soft))
         if standard_errors > clearest and (strength := _strength(cells, toward, direction.limit)):
             clearest = standard_errors
             strength *= _share_asked_for(cells, pairs, int(by_pair.argmax()), control)

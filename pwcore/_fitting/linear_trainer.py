@@ -40,11 +40,11 @@ class LinearTrainer(Trainer):
     @staticmethod
     def reproduces(learner: Learner, target: Target) -> bool:
         *scalers, model = _steps(learner.estimator)
-        # These two settings turn a margin into a probability by something other than expit.
+        # With these two settings, a model's answer is more than the expit of one margin.
         return (
             type(model) in LINEAR_TYPES
             and getattr(model, "loss", None) != "modified_huber"
-            and getattr(model, "multi_class", None) not in ("multinomial", "crammer_singer")
+            and getattr(model, "multi_class", None) != "crammer_singer"
             and all(type(step) in SCALERS and not getattr(step, "clip", False) for step in scalers)
             and not learner.arguments.shared
         )

@@ -113,7 +113,7 @@ class PairModels:
         """Return the score of ``pairs[c]`` on ``rows[c]`` for each c, and evaluate no other."""
         return self.batch(X).consult(rows, pairs)
 
-    def batch(self, X: Any, first_layer: FloatArray | None = None) -> "Batch":
+    def batch(self, X: Any, first_layer: FloatArray | None = None) -> Batch:
         """Prepare a chunk of rows for any of their scores to be asked for."""
         return Batch(self, self.evaluator.features(X), X.shape[0], first_layer)
 

@@ -59,7 +59,7 @@ def find_repeats(X: Any, target: Target) -> Repeats:
     draws = np.bincount(features, counts)
     disagree = np.bincount(features[np.unique(cases, return_index=True)[1]]) > 1
     # Copies come in threes as readily as in twos, so each repeated row counts once.
-    are_draws = disagree.sum() > MIN_DISAGREEMENT * np.sum(draws > 1) or (
+    are_draws = bool(disagree.sum() > MIN_DISAGREEMENT * np.sum(draws > 1)) or bool(
         draws.mean() >= MIN_CHANCE_REPEATS
         and _chance_of_equal_rows(X, features) * draws.sum() >= MIN_CHANCE_REPEATS
     )

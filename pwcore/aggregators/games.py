@@ -42,7 +42,7 @@ class Games:
         first_layer: FloatArray,
         shortlist: BoolArray,
         calibration: FloatArray | None = None,
-    ) -> "Games":
+    ) -> Games:
         """Consult each trained pair of two shortlisted labels.
 
         Parameters

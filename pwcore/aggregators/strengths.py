@@ -21,6 +21,7 @@ from pwcore.pairs import (
     pair_labels,
     row_chunks,
 )
+lazy from pwcore.aggregators.newton import fit_strengths, fit_weighted_strengths  # numba is slow
 
 #: Scores of all pairs are kept this far from 0 and 1, where the fit would have no finite solution.
 EDGE = 1e-12
@@ -101,8 +102,6 @@ class BradleyTerry(Aggregator):
 
 def _log_bradley_terry(scores: FloatArray) -> FloatArray:
     """Return log p for rows in which all pairs weigh the same."""
-    from pwcore.aggregators.newton import fit_strengths  # numba is slow to import
-
     # The start grows only with the log of a label's votes, so it cannot put two labels far apart.
     # Newton's steps then fall short of the goal, and need no line search.
     half = count_labels(scores.shape[1]) / 2
@@ -115,8 +114,6 @@ def _log_bradley_terry(scores: FloatArray) -> FloatArray:
 
 def _fit_games(scores: FloatArray, counts: FloatArray) -> FloatArray:
     """Return p for rows in which each pair has its own number of games."""
-    from pwcore.aggregators.newton import fit_weighted_strengths
-
     n_rows, n_pairs = scores.shape
     p = np.empty((n_rows, count_labels(n_pairs)))
     for rows in row_chunks(n_rows, n_pairs):

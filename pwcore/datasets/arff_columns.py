@@ -92,7 +92,7 @@ def _column(
     """Convert one attribute's values, or name the first one that does not fit."""
     try:
         return Column(attribute, rows, _convert(attribute, texts))
-    except (KeyError, re.error):  # a date format with an unknown field, or with one field twice
+    except KeyError, re.error:  # a date format with an unknown field, or with one field twice
         cause = f"the date format {attribute.date_format} of {attribute.name!r} is not supported"
         raise error_at(file.name, attribute.line_number, cause) from None
     except ValueError:

@@ -8,7 +8,7 @@ import warnings
 import zlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import IO, Any, TypeAlias
+from typing import IO, Any
 from xml.etree import ElementTree
 
 import numpy as np
@@ -18,9 +18,9 @@ from scipy.sparse import csr_matrix
 from pwcore.datasets.arff_columns import Column, typed_columns
 from pwcore.datasets.arff_syntax import EXCERPT_LENGTH, ArffFile, Attribute, error_at, parse
 
-Features: TypeAlias = pd.DataFrame | pd.Series | csr_matrix | np.ndarray
-Target: TypeAlias = pd.DataFrame | pd.Series | np.ndarray
-Source: TypeAlias = str | os.PathLike[str] | IO[Any]
+type Features = pd.DataFrame | pd.Series | csr_matrix | np.ndarray
+type Target = pd.DataFrame | pd.Series | np.ndarray
+type Source = str | os.PathLike[str] | IO[Any]
 
 # The most zeros that are written out to make a DataFrame of sparse rows: 0.8 GB as floats.
 _MAX_FILLED_CELLS = 100_000_000

@@ -8,11 +8,10 @@ import io
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import TypeAlias
 
 # None is a missing value. A sparse row maps the positions of attributes to their values.
-DenseRow: TypeAlias = list[str | None]
-SparseRow: TypeAlias = dict[int, str | None]
+type DenseRow = list[str | None]
+type SparseRow = dict[int, str | None]
 
 EXCERPT_LENGTH = 80
 

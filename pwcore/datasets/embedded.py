@@ -2,13 +2,12 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 from sklearn.datasets import load_digits, load_iris, load_wine
 
-Part: TypeAlias = tuple[np.ndarray, pd.DataFrame | pd.Series]
+type Part = tuple[np.ndarray, pd.DataFrame | pd.Series]
 
 _OVERLAID_ROWS = {"train": 1200, "test": 600}
 _OVERLAID_LABELS = 10

@@ -1,35 +1,39 @@
 """The book's experiments, and tools for your own. Needs the ``experiments`` extra."""
 
-from importlib import import_module
-from typing import Any
+# Lazy, so that the command line starts quickly and can report a missing extra.
+lazy from pwcore.experiments.compare import compare_aggregators
+lazy from pwcore.experiments.runner.execution import run
+lazy from pwcore.experiments.runner.store import read_table
+lazy from pwcore.experiments.runner.tasks import Task, cached
+lazy from pwcore.experiments.sampling import (
+    exponential_errors,
+    mixed_errors,
+    sample_scores,
+    tree_errors,
+)
+lazy from pwcore.experiments.significance import (
+    average_ranks,
+    bootstrap_interval,
+    critical_distance,
+    friedman_test,
+    nemenyi_test,
+    win_tie_loss,
+)
 
-# Imported on first use, so that the command line starts quickly and can report a missing extra.
-_HOMES = {
-    "Task": "runner.tasks",
-    "cached": "runner.tasks",
-    "run": "runner.execution",
-    "read_table": "runner.store",
-    "compare_aggregators": "compare",
-    "sample_scores": "sampling",
-    "exponential_errors": "sampling",
-    "tree_errors": "sampling",
-    "mixed_errors": "sampling",
-    "average_ranks": "significance",
-    "friedman_test": "significance",
-    "critical_distance": "significance",
-    "nemenyi_test": "significance",
-    "win_tie_loss": "significance",
-    "bootstrap_interval": "significance",
-}
-
-__all__ = list(_HOMES)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return sorted({*globals(), *__all__})
+__all__ = [
+    "Task",
+    "average_ranks",
+    "bootstrap_interval",
+    "cached",
+    "compare_aggregators",
+    "critical_distance",
+    "exponential_errors",
+    "friedman_test",
+    "mixed_errors",
+    "nemenyi_test",
+    "read_table",
+    "run",
+    "sample_scores",
+    "tree_errors",
+    "win_tie_loss",
+]

@@ -37,9 +37,9 @@ class Node:
     counts: FloatArray
     column: int = -1
     threshold: float = np.nan
-    children: list["Node"] = field(default_factory=list)
+    children: list[Node] = field(default_factory=list)
 
-    def leaves(self) -> list["Node"]:
+    def leaves(self) -> list[Node]:
         """Return the leaves at or below this node.
 
         Returns

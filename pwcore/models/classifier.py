@@ -21,13 +21,13 @@ from pwcore.pairs import FloatArray, IntArray, ranks_from_votes
 from pwcore.targets import Target, read_classes
 
 
-def _lacks_probabilities(model: "PairwiseClassifier") -> bool:
+def _lacks_probabilities(model: PairwiseClassifier) -> bool:
     if hasattr(model, "aggregator_"):
         return model.aggregator_.temperature_ is None
     return model.cv is None and not model._make_rule(None).gives_probabilities
 
 
-def _lacks_first_layer(model: "PairwiseClassifier") -> bool:
+def _lacks_first_layer(model: PairwiseClassifier) -> bool:
     if hasattr(model, "layers_"):
         return model.layers_.first_layer is None
     return (

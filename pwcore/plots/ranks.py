@@ -6,6 +6,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+lazy import scikit_posthocs  # slow to import, and few chapters need it
 
 from pwcore.plots.style import COLORS, GREY, NAMES
 
@@ -30,8 +31,6 @@ def critical_difference(
     -------
     ax : Axes
     """
-    import scikit_posthocs  # slow to import, and few chapters need it
-
     ranks = pd.Series(average_ranks, dtype=float)
     palette = {NAMES.get(key, key): COLORS.get(key, GREY) for key in ranks.index}
     ranks = ranks.rename(NAMES)

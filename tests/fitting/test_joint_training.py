@@ -1,5 +1,6 @@
 """Pairs that are trained together, against scikit-learn's own fit of each pair."""
 
+import warnings
 from itertools import combinations
 
 import numpy as np
@@ -34,7 +35,7 @@ WEIGHT = RANDOM.choice([0, 0.2, 1, 7], 90)
 LABEL_SETS = (NARROW[:, :3] + RANDOM.normal(size=(90, 3)) > 0.4).astype(int)
 RANKS = np.where(RANDOM.random((90, 3)) < 0.2, np.nan, 2 + np.sign(NARROW[:, :3].round()))
 EXACT = [
-    LogisticRegression(C=0.7, solver="newton-cholesky", tol=1e-12),
+    LogisticRegression(alpha=1.4, solver="newton-cholesky", tol=1e-12),
     RidgeClassifier(alpha=2, solver="cholesky", tol=1e-12),
 ]
 learners = pytest.mark.parametrize("learner", EXACT, ids=["logistic", "ridge"])
@@ -138,19 +139,37 @@ def test_every_kind_of_target(learner, table, class_weight, weight, separate_fit
 def test_the_default_tolerance_gets_closer_than_the_learners_solver(table, separate_fits):
     X = TABLES[table]
     splits = [(np.arange(45), np.arange(45, 90)), (np.arange(45, 90), np.arange(45))]
-    scorer = PairScorer(LogisticRegression(C=0.7), cv=splits)
+    scorer = PairScorer(LogisticRegression(alpha=1.4), cv=splits)
     held_out = scorer.fit_transform(X, Y)
     assert not separate_fits
     expected = expit(margins_by_hand(EXACT[0], X, as_ranks(Y)))
-    theirs = expit(margins_by_hand(LogisticRegression(C=0.7, max_iter=1000), X, as_ranks(Y)))
+    theirs = expit(margins_by_hand(LogisticRegression(alpha=1.4, max_iter=1000), X, as_ranks(Y)))
     assert np.abs(scorer.transform(X) - expected).max() < np.abs(theirs - expected).max()
     expected = expit(margins_by_hand(EXACT[0], X, as_ranks(Y), 1.0 * (np.arange(90) < 45)))
     assert np.abs(held_out[45:] - expected[45:]).mean() < 0.02
 
 
+@pytest.mark.parametrize("solver", joint_trainer.LOGISTIC_SOLVERS)
+def test_every_listed_solver_has_the_same_optimum(solver, separate_fits):
+    learner = LogisticRegression(alpha=3, solver=solver, tol=1e-12, max_iter=10_000)
+    model = PairwiseClassifier(learner, cv=None).fit(NARROW, Y)
+    assert not separate_fits
+    with warnings.catch_warnings(action="ignore"):  # some solvers stop short of such a tolerance
+        expected = margins_by_hand(learner, NARROW, as_ranks(Y))
+    assert_same_margins(model, NARROW, expected)
+
+
+def test_c_is_the_inverse_of_alpha_and_both_at_once_are_refused(separate_fits):
+    model = PairwiseClassifier(LogisticRegression(C=1 / 1.4, tol=1e-12), cv=None).fit(NARROW, Y)
+    assert not separate_fits
+    assert_same_margins(model, NARROW, margins_by_hand(EXACT[0], NARROW, as_ranks(Y)))
+    with pytest.raises(ValueError, match="not both"):
+        PairwiseClassifier(LogisticRegression(C=2, alpha=2)).fit(NARROW, Y)
+
+
 def test_a_fold_that_starts_from_all_rows_models_forgets_its_test_rows():
     noise = 50 * np.random.default_rng(1).normal(size=(90, 200))
-    model = PairwiseClassifier(LogisticRegression(C=100)).fit(noise, Y)
+    model = PairwiseClassifier(LogisticRegression(alpha=0.01)).fit(noise, Y)
     assert np.all(model.pair_scores(noise)[Y == 0, :3] > 0.99)
     assert model.pair_errors_.mean() > 0.3
 
@@ -185,7 +204,8 @@ def test_discriminant_analysis(X, separate_fits):
 @pytest.mark.parametrize(
     ("learner", "X", "weight"),
     [
-        (LogisticRegression(solver="liblinear", tol=1e-12), NARROW, None),
+        (LogisticRegression(l1_ratio=0.5, tol=1e-12), NARROW, None),
+        (LogisticRegression(alpha=0), NARROW[:, 3:], None),
         (LogisticRegression(solver="saga", l1_ratio=1, random_state=0), NARROW, None),
         (LogisticRegression(max_iter=2), NARROW, None),
         (LogisticRegression(tol=0.1), NARROW, None),

@@ -14,7 +14,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from pwcore import CalibratedLabelRanker, PairwiseClassifier
-from pwcore._evaluators import compiled
+from pwcore._evaluators import compiled, shared_kernel
 from pwcore.aggregators import AGGREGATORS
 from pwcore.datasets import load
 from pwcore.models.calibration import first_layer_pairs
@@ -114,7 +114,7 @@ def test_lazy_svc_works_in_a_read_only_install_without_a_home(tmp_path, monkeypa
         monkeypatch.setenv(name, str(blocked))
     monkeypatch.setattr(numba.config, "CACHE_DIR", "")
     add_margins = runpy.run_path(shutil.copy(compiled.__file__, tmp_path))["add_margins"]
-    monkeypatch.setattr(compiled, "add_margins", add_margins)
+    monkeypatch.setattr(shared_kernel, "add_margins", add_margins)
     X, y = load_digits(n_class=4, return_X_y=True)
     model = PairwiseClassifier(SVC(), aggregator="binary", cv=None).fit(X[:80], y[:80])
     full = model.predict(X)

@@ -366,7 +366,7 @@ def test_the_blend_for_label_sets_is_the_same_in_full_and_on_a_shortlist_of_all(
 @pytest.mark.parametrize("learner", [None, SVC(), KNeighborsClassifier(3)], ids=str)
 def test_label_probabilities_are_calibrated_from_any_learner(learner):
     probabilities = CalibratedLabelRanker(learner).fit(*SETS).predict_proba(NEW_X)
-    check = LogisticRegression(C=1e4).fit(logit(probabilities).reshape(-1, 1), NEW_Y.ravel())
+    check = LogisticRegression(alpha=1e-4).fit(logit(probabilities).reshape(-1, 1), NEW_Y.ravel())
     assert check.coef_.item() == pytest.approx(1, abs=0.25)
     assert probabilities.mean() == pytest.approx(NEW_Y.mean(), abs=0.03)
 

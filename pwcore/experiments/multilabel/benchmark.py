@@ -31,7 +31,7 @@ class Method(NamedTuple):
     threshold: float | None = None
 
     @property
-    def baseline(self) -> "Method":
+    def baseline(self) -> Method:
         """Full voting with the same rule or, for full voting itself, with binary votes."""
         return Method(self.reading, "binary" if self.strategy == "full" else self.rule, "full")
 

@@ -77,9 +77,9 @@ def _tune(family: str, X: Any, y: Any) -> Any:
     if family == "untuned-svc":
         return SVC()
     if family == "svc":  # a bare SVC has no log-loss to go by
-        return _best_c(SVC(), [1, 10, 100], "accuracy", X, y)
+        return _best_penalty(SVC(), [1, 10, 100], "accuracy", X, y)
     if family == "logistic":
-        return _best_c(LogisticRegression(max_iter=1000), [0.1, 1, 10], "neg_log_loss", X, y)
+        return _best_penalty(LogisticRegression(max_iter=1000), [0.1, 1, 10], "neg_log_loss", X, y)
     if family == "boosting":
         return _best_boosting(X, y)
     raise ValueError(f"family must be one of {list(FAMILIES)}, not {family!r}.")
@@ -107,10 +107,11 @@ def _methods(family: str, estimator: Any) -> dict[str, Any]:
     }
 
 
-def _best_c(estimator: Any, values: list[float], scoring: str, X: Any, y: Any) -> Any:
-    """Choose C by three folds."""
+def _best_penalty(estimator: Any, values: list[float], scoring: str, X: Any, y: Any) -> Any:
+    """Choose C by three folds. From scikit-learn 1.10, logistic regression takes its inverse."""
+    grid = {"alpha": [1 / c for c in values]} if hasattr(estimator, "alpha") else {"C": values}
     folds = StratifiedKFold(3, shuffle=True, random_state=0)
-    search = GridSearchCV(estimator, {"C": values}, scoring=scoring, cv=folds, refit=False)
+    search = GridSearchCV(estimator, grid, scoring=scoring, cv=folds, refit=False)
     return estimator.set_params(**search.fit(X, y).best_params_)
 
 

@@ -15,7 +15,7 @@ from hashlib import sha256
 from importlib import import_module, metadata
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
-from types import CellType, FunctionType, MappingProxyType, MethodType, ModuleType
+from types import CellType, FunctionType, LazyImportType, MappingProxyType, MethodType, ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -107,6 +107,9 @@ class _Hasher:
         return _Node(digest, tuple(self._uses))
 
     def _digest(self, value: Any) -> str:
+        value = _resolved(value)
+        if isinstance(value, FunctionType) and value.__name__ == "__annotate__":
+            value = None  # decorators keep a copy of this function, which only gives annotations
         if value is None or type(value) in (bool, int, float, complex, str):
             return repr(value)
         if type(value) is bytes:
@@ -166,7 +169,8 @@ class _Hasher:
 def _wrapper_parts(wrapper: Any) -> Any:
     """Return what a decorator such as numba's was given, without what it has compiled or cached."""
     state = getattr(wrapper, "__dict__", {})
-    functions = [part for part in state.values() if isinstance(part, FunctionType)]
+    parts = (part for name, part in state.items() if name != "__annotate__")
+    functions = [part for part in parts if isinstance(part, FunctionType)]
     return wrapper.__wrapped__, functions, sorted(state.get("targetoptions", {}).items())
 
 
@@ -205,7 +209,7 @@ def _function_contents(function: FunctionType) -> Any:
     scope = function.__globals__
     if _is_library(scope.get("__name__", "")):  # a library's wrapper around the user's function
         return reading.text, bound
-    named = [_look_up(scope[name], rest) for name, *rest in reading.names if name in scope]
+    named = [_look_up(_global(scope, name), rest) for name, *rest in reading.names if name in scope]
     imported = [_imported(statement, scope.get("__package__")) for statement in reading.imports]
     return reading.text, bound, named, imported
 
@@ -219,6 +223,24 @@ def _look_up(value: Any, attributes: list[str]) -> Any:
             break
         value = getattr(value, attribute, None)
     return value
+
+
+def _global(scope: dict[str, Any], name: str) -> Any:
+    """Bind a lazy import as its first use would, since workers cannot be sent an unbound one."""
+    value = _resolved(scope[name])
+    if value is not None:
+        scope[name] = value
+    return value
+
+
+def _resolved(value: Any) -> Any:
+    """Return what a lazy import stands for, so that it counts the same before and after use."""
+    if type(value) is not LazyImportType:
+        return value
+    try:
+        return value.resolve()
+    except ImportError:  # an optional package
+        return None
 
 
 def _imported(statement: Import, package: str | None) -> Any:

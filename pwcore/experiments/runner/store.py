@@ -1,16 +1,15 @@
 """Where results live, and how they are written so that an interruption loses nothing."""
 
-from __future__ import annotations
-
 import os
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import Any, BinaryIO
 
-if TYPE_CHECKING:  # The command's --help imports this module and should not wait for pandas.
-    import pandas as pd
+# The command's --help imports this module, and should not wait for these.
+lazy import joblib
+lazy import pandas as pd
 
 PACKAGE = Path(__file__).resolve().parents[2]
 #: What `read_result` gives for a result that has to be computed. None can be a result.
@@ -87,8 +86,6 @@ def write_result(result: Any, path: Path) -> None:
         Anything that can be pickled.
     path : Path
     """
-    import joblib
-
     with replace_atomically(path) as file:
         joblib.dump(result, file)
 
@@ -104,8 +101,6 @@ def read_result(path: Path) -> Any:
     -------
     result : object
     """
-    import joblib
-
     try:
         return joblib.load(path)
     except Exception:  # a damaged pickle can raise nearly anything
@@ -139,8 +134,6 @@ def read_table(name: str, folder: str | Path | None = None) -> pd.DataFrame:
     -------
     table : DataFrame
     """
-    import pandas as pd
-
     path = Path(folder or results_folder()) / f"{name}.csv"
     installed = PACKAGE / "results" / path.name
     if folder is None and not path.is_file() and installed.is_file():

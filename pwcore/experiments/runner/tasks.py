@@ -22,7 +22,7 @@ from pwcore.experiments.runner.store import MISSING, cache_folder, read_result, 
 #: A new version of any of these can change a result, even of code that does not name it.
 PACKAGES = ("numpy", "scipy", "scikit-learn", "pandas")
 
-_running: ContextVar["Task | None"] = ContextVar("running", default=None)
+_running: ContextVar[Task | None] = ContextVar("running", default=None)
 _version = cache(metadata.version)
 
 

@@ -65,8 +65,8 @@ def test_the_default_has_a_far_lower_log_loss_than_calibration(stored, learner):
 
 @pytest.mark.parametrize("learner", ["untuned-svc", "logistic", "boosting", "tree", "recommended"])
 def test_a_stored_fold_is_what_the_code_gives(data_folder, stored, learner):
-    if learner == "boosting" and not sklearn.__version__.startswith("1.9."):
-        pytest.skip("gradient boosting gives other results outside scikit-learn 1.9")
+    if learner == "boosting" and not sklearn.__version__.startswith("1.10."):
+        pytest.skip("gradient boosting gives other results outside scikit-learn 1.10")
     truth, answers = study.answer_fold("cars", learner, 6)
     fresh = pd.DataFrame({name: measure(truth, answer) for name, answer in answers.items()}).T
     kept = stored.query("dataset == 'cars' and learner == @learner and fold == 6")

@@ -25,6 +25,8 @@ LIMIT = 10
 def by_attribute(): return 11
 def imported_late(): return LIMIT
 def never_used(): return 12
+def imported_lazily(): return 13
+def through_lazy_module(): return 14
 """
 
 NOTEBOOK = '''
@@ -35,6 +37,9 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import SVC
 from sklearn.utils.metaestimators import available_if
 import edited_helpers
+lazy import edited_helpers as lazy_helpers
+lazy import a_missing_extra
+lazy from edited_helpers import imported_lazily
 from pwcore.experiments import Task, cached, run
 
 SETTINGS = {"scale": 20, "steps": [lambda x: x + 21, lambda x: x * 22]}
@@ -106,6 +111,7 @@ def task(learner, transformer):
         return [45 for _ in range(1) if learner.c in {"a", "b", "c"}]
     used = (SETTINGS, TABLE, LOCK, Kind, Options, Made, add, remembered, context, compiled)
     used += (mean, recursive, halve, edited_helpers.by_attribute(), np.floor(1.5))
+    used += (imported_lazily(), lazy_helpers.through_lazy_module(), lambda: a_missing_extra)
     LOG.append("task")
     return {"t": pd.DataFrame({"x": [cached(step) + 46], "process": os.getpid()})}
 
@@ -136,7 +142,7 @@ def fingerprint(value):
 @pytest.mark.parametrize(
     ("old", "new"),
     [
-        *[(str(number), "99") for number in (10, 11, 20, 21, 22, 23, *range(25, 48))],
+        *[(str(number), "99") for number in (10, 11, 13, 14, 20, 21, 22, 23, *range(25, 48))],
         ("np.floor", "np.ceil"),
         ("fastmath=False", "fastmath=True"),
         ("offset + shift", "offset - shift"),
@@ -162,6 +168,12 @@ def test_an_edit_that_the_task_reaches_changes_its_key(execute, old, new):
             for text in ("Some options.", "The size.", "The area.", "A local class.")
         ],
         ("def squash(x):", "def squash(x: float) -> float:"),
+        ("def predict(self):", "def predict(self) -> int:"),
+        ("def remembered():", "def remembered() -> int:"),
+        ("def compiled():", "def compiled() -> int:"),
+        ("def context():", "def context() -> int:"),
+        ("def fixed():", "def fixed() -> int:"),
+        ("def area(self):", "def area(self) -> int:"),
         ("return 12", "return 99"),
         ("UNUSED = 24", "def added(): pass"),
     ],
@@ -194,8 +206,9 @@ def test_a_step_outlives_an_edit_to_its_task_and_not_one_to_itself(execute):
 
 def test_a_script_has_the_same_keys_in_its_workers_and_in_its_next_run(tmp_path):
     (tmp_path / "edited_helpers.py").write_text(HELPERS)
-    # Locks and functools' caches cannot be sent to another process.
+    # Locks, functools' caches and missing modules cannot be sent to another process.
     script = re.sub(r"@functools.cache\w*", "", NOTEBOOK).replace("threading.Lock()", "None")
+    script = script.replace("lambda: a_missing_extra", "None")
     script += "print(run([TASK], jobs=2)['t'].process[0], os.getpid())"
     (tmp_path / "script.py").write_text(script)
 
@@ -246,7 +259,7 @@ def test_an_argument_that_cannot_be_hashed_is_refused():
 
 def compare(rules):
     X, y = load_iris(return_X_y=True)
-    return {"t": compare_aggregators(LogisticRegression(C=0.01), X, y, rules, cv=2)}
+    return {"t": compare_aggregators(LogisticRegression(alpha=100), X, y, rules, cv=2)}
 
 
 def test_a_new_or_edited_rule_costs_no_refit_and_an_edited_scorer_does(monkeypatch, tmp_path):
@@ -279,3 +292,15 @@ def test_a_peer_outlives_an_edit_to_the_core(monkeypatch):
     before = Task(fit_peer).cache_path()
     monkeypatch.setattr(PairScorer, "fit", lambda self, X, y: self)
     assert Task(fit_peer).cache_path() == before
+
+
+def test_a_module_imported_inside_a_function_counts_whole(execute):
+    def late():
+        import edited_helpers
+
+        return edited_helpers.never_used()
+
+    execute()
+    before = fingerprint(late)
+    execute("return 12", "return 99")
+    assert fingerprint(late) != before
