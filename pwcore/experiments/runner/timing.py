@@ -1,14 +1,23 @@
-"""Clocks and gauges for the studies that measure time and memory."""
+"""Clocks and gauges for the studies that measure time and memory.
+
+A peer may run this file under an earlier Python, so it imports nothing from pwcore.
+"""
 
 import os
 import platform
 import subprocess
 import sys
+import warnings
 from collections.abc import Callable
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from time import perf_counter
+from typing import Any
 
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
 from threadpoolctl import threadpool_info
 
 
@@ -43,19 +52,71 @@ def best_time(
     return min(times)
 
 
-def run_python(program: str) -> str:
+def seconds(function: Callable[..., Any], *arguments: Any) -> float:
+    """Return the best wall time of a call.
+
+    Parameters
+    ----------
+    function : callable
+    *arguments
+        What it is called with.
+
+    Returns
+    -------
+    float
+    """
+    return best_time(partial(function, *arguments), budget=0.5, at_most=200)
+
+
+def time_model(model: Any, split: Any) -> pd.DataFrame:
+    """Time a model's fit and its predictions.
+
+    Parameters
+    ----------
+    model : classifier
+        It is cloned.
+    split : Split
+        Or any object with its four fields.
+
+    Returns
+    -------
+    DataFrame
+        The ``seconds`` of each ``operation``, and the model's test ``error``. Where a model has no
+        probabilities its ``predict`` stands in, and ``timed`` says so.
+    """
+    model = clone(model)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*probability.*deprecated", FutureWarning)
+        times = {"fit": seconds(model.fit, split.X, split.y)}
+    error = np.mean(model.predict(split.X_test) != split.y_test)  # this also warms any cache
+    times["predict"] = seconds(model.predict, split.X_test)
+    times["predict one row"] = seconds(model.predict, split.X_test[:1])
+    timed = {operation: operation for operation in times}
+    if hasattr(model, "predict_proba"):
+        times["predict_proba"] = seconds(model.predict_proba, split.X_test)
+        timed |= {"fit": "fit with probabilities", "predict_proba": "predict_proba"}
+    else:
+        times["predict_proba"] = times["predict"]
+        timed["predict_proba"] = "predict"
+    table = pd.DataFrame({"timed": timed, "seconds": times, "error": error})
+    return table.reset_index(names="operation")
+
+
+def run_python(program: str, python: str | None = None) -> str:
     """Run a program in a fresh interpreter, and return what it prints.
 
     Parameters
     ----------
     program : str
         Python source. The cache does not follow the code that it names.
+    python : str, optional
+        The interpreter's path; by default this one's.
 
     Returns
     -------
     output : str
     """
-    return subprocess.check_output([sys.executable, "-c", program], text=True)
+    return subprocess.check_output([python or sys.executable, "-c", program], text=True)
 
 
 def peak_memory(program: str) -> float:

@@ -1,21 +1,16 @@
 """Time pwcore beside its peers, and measure its memory.
 
-Both sides run in one process, one after the other, with ``n_jobs`` at its default and, but for
-`ON_ONE_THREAD`, every core allowed. A time is the best of as many calls as fit in half a second.
+Both sides run one after the other, with ``n_jobs`` at its default and, but for `ON_ONE_THREAD`,
+every core allowed. A time is the best of as many calls as fit in half a second.
 """
 
-import warnings
-from collections.abc import Callable, Mapping, Sequence
-from functools import partial
-from importlib import import_module
-from importlib.util import find_spec
+from collections.abc import Mapping, Sequence
 from types import ModuleType
 from typing import Any
 
 import choix
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
@@ -31,9 +26,10 @@ import pwcore
 from pwcore import CalibratedLabelRanker, PairScorer, PairwiseClassifier
 from pwcore.aggregators import bradley_terry, exact_posterior
 from pwcore.experiments.runner.tasks import Task, task_grid
-from pwcore.experiments.runner.timing import best_time, hardware, run_python
+from pwcore.experiments.runner.timing import hardware, run_python, seconds, time_model
+from pwcore.experiments.speed.intel import find_intel_python, time_intel_svc
 from pwcore.experiments.speed.memory import MEMORY_JOBS
-from pwcore.experiments.splits import Split, is_generated, numeric_split
+from pwcore.experiments.splits import is_generated, numeric_split
 from pwcore.experiments.two_layers.trials import try_model_apart
 from pwcore.pairs import count_pairs, to_matrix
 
@@ -82,22 +78,6 @@ ON_ONE_THREAD = ("banking77",)
 N_COUPLED_ROWS = 500
 
 
-def seconds(function: Callable[..., Any], *arguments: Any) -> float:
-    """Return the best wall time of a call.
-
-    Parameters
-    ----------
-    function : callable
-    *arguments
-        What it is called with.
-
-    Returns
-    -------
-    float
-    """
-    return best_time(partial(function, *arguments), budget=0.5, at_most=200)
-
-
 def peers(learner: str, has_label_sets: bool) -> dict[str, Any]:
     """Return what a user would run in place of pwcore.
 
@@ -122,45 +102,12 @@ def peers(learner: str, has_label_sets: bool) -> dict[str, Any]:
     models = {"SVC": SVC(), "CalibratedClassifierCV": CalibratedClassifierCV(SVC(), ensemble=False)}
     if "probability" in SVC().get_params():
         models["SVC(probability=True)"] = SVC(probability=True, random_state=0)
-    if find_spec("sklearnex"):
-        models["scikit-learn-intelex"] = import_module("sklearnex.svm").SVC()
     return models
 
 
-def time_model(model: Any, split: Split) -> pd.DataFrame:
-    """Time a model's fit and its predictions.
-
-    Parameters
-    ----------
-    model : classifier
-        It is cloned.
-    split : Split
-
-    Returns
-    -------
-    DataFrame
-        The ``seconds`` of each ``operation``, and the model's test ``error``. Where a model has no
-        probabilities its ``predict`` stands in, and ``timed`` says so.
-    """
-    model = clone(model)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", ".*probability.*deprecated", FutureWarning)
-        times = {"fit": seconds(model.fit, split.X, split.y)}
-    error = np.mean(model.predict(split.X_test) != split.y_test)  # this also warms any cache
-    times["predict"] = seconds(model.predict, split.X_test)
-    times["predict one row"] = seconds(model.predict, split.X_test[:1])
-    timed = {operation: operation for operation in times}
-    if hasattr(model, "predict_proba"):
-        times["predict_proba"] = seconds(model.predict_proba, split.X_test)
-        timed |= {"fit": "fit with probabilities", "predict_proba": "predict_proba"}
-    else:
-        times["predict_proba"] = times["predict"]
-        timed["predict_proba"] = "predict"
-    table = pd.DataFrame({"timed": timed, "seconds": times, "error": error})
-    return table.reset_index(names="operation")
-
-
-def race(dataset: str, learner: str, variants: Sequence[tuple[str, str]]) -> Tables:
+def race(
+    dataset: str, learner: str, variants: Sequence[tuple[str, str]], intel_python: str | None = None
+) -> Tables:
     """Time variants of pwcore and every peer on one set, and set each beside each.
 
     Parameters
@@ -171,6 +118,8 @@ def race(dataset: str, learner: str, variants: Sequence[tuple[str, str]]) -> Tab
         A key of `LEARNERS`.
     variants : sequence
         Keys of `VARIANTS`.
+    intel_python : str, optional
+        An interpreter that has scikit-learn-intelex, whose ``SVC`` then joins the peers.
 
     Returns
     -------
@@ -185,6 +134,8 @@ def race(dataset: str, learner: str, variants: Sequence[tuple[str, str]]) -> Tab
             key: time_model(task(LEARNERS[learner], **VARIANTS[key]), split) for key in variants
         }
         theirs = {name: time_model(m, split) for name, m in peers(learner, has_label_sets).items()}
+    if intel_python and learner == "svm" and not has_label_sets:
+        theirs["scikit-learn-intelex"] = time_intel_svc(intel_python, split)
     return {"speed": side_by_side(ours, theirs, dataset, learner)}
 
 
@@ -340,10 +291,11 @@ def tasks() -> list[Task]:
     -------
     list of Task
     """
+    intel = {"intel_python": find_intel_python()}
     races = [
         Task(
             race,
-            {"dataset": dataset, "learner": learner, "variants": variants},
+            {"dataset": dataset, "learner": learner, "variants": variants} | intel,
             datasets=[] if is_generated(dataset) else [dataset],
             alone=True,
         )

@@ -1,12 +1,16 @@
 """The speed study's machinery. No test here depends on how long anything takes."""
 
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.linear_model import LogisticRegression
+from sklearn.svm import SVC
 
 from pwcore.experiments import read_table
-from pwcore.experiments.speed import memory, study
+from pwcore.experiments.runner import timing
+from pwcore.experiments.speed import intel, memory, study
 from pwcore.experiments.splits import numeric_split
 
 KEYS = ["aggregator", "strategy", "operation", "peer", "peer_operation"]
@@ -20,7 +24,7 @@ def fake_clock(monkeypatch):
         function(X, *others)
         return len(X)
 
-    monkeypatch.setattr(study, "seconds", seconds)
+    monkeypatch.setattr(timing, "seconds", seconds)
 
 
 @pytest.mark.usefixtures("fake_clock")
@@ -40,6 +44,19 @@ def test_a_small_race_times_what_the_stored_table_holds():
     np.testing.assert_allclose(multinomial["peer_error"], 1 - accuracy)
     stand_in = rows.query("operation == 'predict_proba' and peer == 'OneVsOneClassifier'")
     assert set(stand_in["peer_operation"]) == {"predict"}
+
+
+def test_a_peer_in_another_interpreter_gets_the_same_rows(tmp_path, monkeypatch):
+    (tmp_path / "sklearnex").mkdir()
+    (tmp_path / "sklearnex" / "svm.py").write_text("from sklearn.svm import SVC")
+    (tmp_path / "pwcore.py").write_text("raise ImportError")
+    monkeypatch.chdir(tmp_path)
+    split = numeric_split("20x200x100")
+    times = intel.time_intel_svc(sys.executable, split)
+    assert set(times["operation"]) == {"fit", "predict", "predict one row", "predict_proba"}
+    accuracy = SVC().fit(split.X, split.y).score(split.X_test, split.y_test)
+    assert 0 < accuracy < 1
+    np.testing.assert_allclose(times["error"], 1 - accuracy)
 
 
 def test_a_ratio_is_the_peers_time_over_ours():
