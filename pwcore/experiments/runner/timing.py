@@ -65,7 +65,7 @@ def seconds(function: Callable[..., Any], *arguments: Any) -> float:
     -------
     float
     """
-    return best_time(partial(function, *arguments), budget=0.5, at_most=200)
+    return best_time(partial(function, *arguments), budget=3, at_most=200)
 
 
 def time_model(model: Any, split: Any) -> pd.DataFrame:

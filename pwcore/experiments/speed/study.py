@@ -1,7 +1,7 @@
 """Time pwcore beside its peers, and measure its memory.
 
 Both sides run one after the other, with ``n_jobs`` at its default and, but for `ON_ONE_THREAD`,
-every core allowed. A time is the best of as many calls as fit in half a second.
+every core allowed. A time is the best of as many calls as start in three seconds.
 """
 
 from collections.abc import Mapping, Sequence
