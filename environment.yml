@@ -3,22 +3,22 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - python=3.12
-  # The versions behind the notebooks' stored outputs.
-  - numpy=2.4
-  - scipy=1.17
-  - scikit-learn=1.9
-  - matplotlib-base
-  - seaborn
-  - pytest
-  # The tests try other libraries' learners and tables.
-  - lightgbm
-  - polars
+  - python=3.15
   - pip
+  # From pip, since conda's builds for a new Python come later.
   - pip:
+      # The versions behind the notebooks' stored outputs.
+      - numpy==2.5.*
+      - scipy==1.18.*
+      - scikit-learn==1.10.*
       - jupyter-book>=1.0.4,<2
-      - imbalanced-learn>=0.14.2
+      - matplotlib
+      - seaborn
       - nbval
-      - xgboost-cpu>=3.0; sys_platform != "darwin"
-      - xgboost>=3.0; sys_platform == "darwin"
+      - pytest
+      # The tests try other libraries' learners and tables.
+      - lightgbm
+      - polars
+      - xgboost-cpu>=3.4; sys_platform != "darwin"
+      - xgboost>=3.4; sys_platform == "darwin"
       - --editable .[book,dask]

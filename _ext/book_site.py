@@ -19,6 +19,7 @@ SOURCES = [
     "CHANGELOG.md",
     "CONTRIBUTING.md",
     "LICENSE",
+    ".python-version",
     "README.md",
     "_config.yml",
     "_ext/*.py",

@@ -16,6 +16,8 @@ EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
 
 @pytest.mark.parametrize("page", [page for page in TEXTS if EXAMPLE.search(TEXTS[page])])
 def test_the_examples_of_a_page_run_in_order(page):
+    if "from imblearn" in TEXTS[page]:
+        pytest.importorskip("imblearn")
     exec("\n".join(EXAMPLE.findall(TEXTS[page])), {"__name__": "__main__"})
 
 

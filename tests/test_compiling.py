@@ -49,6 +49,13 @@ def test_a_read_only_install_without_a_home_works(tmp_path):
     ], result.stderr
 
 
+def test_the_loops_run_without_numba():
+    program = PROGRAM.replace("print(newton._solve_laplacian.stats.cache_path)", "")
+    program = f"import sys; sys.modules['numba'] = None{program}"
+    result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert result.stdout.splitlines()[1:] == ["[0.5 0.3 0.2]", *["[1 0]"] * 3], result.stderr
+
+
 def test_a_second_compilation_comes_from_the_cache(tmp_path, monkeypatch):
     (tmp_path / "doubling.py").write_text("def double(x):\n    return 2 * x\n")
     monkeypatch.syspath_prepend(tmp_path)

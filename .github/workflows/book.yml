@@ -15,7 +15,7 @@ jobs:
       - uses: actions/checkout@v7
       - uses: actions/setup-python@v7
         with:
-          python-version: "3.11"
+          python-version-file: .python-version
       - run: pip install uv
       - run: uv run ruff check . && uv run ruff format --check . && uv run mypy
       - run: uv run pytest --nbval -n auto

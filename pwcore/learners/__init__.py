@@ -1,8 +1,8 @@
 """The three base learners of Hüllermeier and Vanderlooy (2010, §7), without Java.
 
 The paper used Weka's ``MultilayerPerceptron``, ``IBk`` and ``J48``. These classifiers behave as
-those do under the paper's options, nominal and missing values included. They need numba, which
-compiles their kernels on first use and keeps the result on disk where it may.
+those do under the paper's options, nominal and missing values included. Numba compiles their
+kernels on first use, and keeps the result on disk where it may.
 """
 
 from pwcore.learners.knn import WeightedNeighbors

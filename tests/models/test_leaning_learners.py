@@ -4,10 +4,6 @@ import pickle
 
 import numpy as np
 import pytest
-from imblearn.ensemble import BalancedRandomForestClassifier
-from imblearn.over_sampling import SMOTE, RandomOverSampler
-from imblearn.pipeline import make_pipeline
-from imblearn.under_sampling import EditedNearestNeighbours, RandomUnderSampler
 from lightgbm import LGBMClassifier
 from sklearn.base import clone
 from sklearn.datasets import make_blobs
@@ -27,6 +23,14 @@ from xgboost import XGBClassifier
 
 from pwcore import CalibratedLabelRanker, PairwiseClassifier
 from pwcore.learners import C45Tree
+
+try:
+    from imblearn.ensemble import BalancedRandomForestClassifier
+    from imblearn.over_sampling import SMOTE, RandomOverSampler
+    from imblearn.pipeline import make_pipeline
+    from imblearn.under_sampling import EditedNearestNeighbours, RandomUnderSampler
+except ModuleNotFoundError:  # only uv installs it beside scikit-learn 1.10
+    pytest.skip("needs imbalanced-learn", allow_module_level=True)
 
 STUMPS = {"n_estimators": 12, "max_depth": 2, "learning_rate": 0.3, "n_jobs": 1}
 NAMES = np.array(["ant", "bee", "cow"])

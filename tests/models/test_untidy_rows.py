@@ -5,7 +5,6 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
-from imblearn.over_sampling import ADASYN, SMOTE, RandomOverSampler
 from lightgbm import LGBMClassifier
 from scipy import sparse
 from scipy.signal import lfilter
@@ -23,6 +22,11 @@ from xgboost import XGBClassifier
 
 from pwcore import CalibratedLabelRanker, PairScorer, PairwiseClassifier
 from pwcore.aggregators import LearnedAggregator
+
+try:
+    from imblearn.over_sampling import ADASYN, SMOTE, RandomOverSampler
+except ModuleNotFoundError:  # only uv installs it beside scikit-learn 1.10
+    pytest.skip("needs imbalanced-learn", allow_module_level=True)
 
 LEARNERS = [
     LogisticRegression(),
