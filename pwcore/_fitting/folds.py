@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.model_selection import check_cv
 
 from pwcore._fitting.likeness import neighbours_are_alike
-from pwcore._fitting.repeats import Repeats, number_distinct
+from pwcore._fitting.repeats import Repeats, number_distinct, rank_within
 from pwcore.held_out import evidence_scale
 from pwcore.pairs import FloatArray, IntArray
 from pwcore.targets import ClassTarget, Target
@@ -107,7 +107,7 @@ def _deal(
     if not isinstance(target, ClassTarget):
         # Tiny strata take turns. Tiny classes do not, so that a fold trains on as much of each.
         run += np.searchsorted(np.sort(unit_strata), unit_strata)
-    turn = run[units] if repeats.kind == "copies" else run[units] + _rank_within(units)[0]
+    turn = run[units] if repeats.kind == "copies" else run[units] + rank_within(units)[0]
     fold = turn % n_folds
     if isinstance(target, ClassTarget):  # a class with nothing to train on could not be tested
         is_spread = np.bincount(target.values, turn) > 0
@@ -117,7 +117,7 @@ def _deal(
 
 def _runs(strata: IntArray, n_runs: int) -> IntArray:
     """Number each stratum's runs of neighbouring rows, which are as even as its episodes allow."""
-    rank, size = _rank_within(strata)
+    rank, size = rank_within(strata)
     length, n_longer = np.divmod(size, n_runs)
     in_longer_run = rank < n_longer * (length + 1)
     offset = np.where(in_longer_run, rank % (length + 1), (rank - n_longer) % np.maximum(length, 1))
@@ -126,7 +126,7 @@ def _runs(strata: IntArray, n_runs: int) -> IntArray:
     episode = np.cumsum(np.diff(strata, prepend=-1) != 0)
     changes_by_chance = np.sum(1 - size / len(strata))
     if episode[-1] * EPISODE_LENGTH < changes_by_chance:
-        position, duration = _rank_within(episode)
+        position, duration = rank_within(episode)
         spans_a_start = np.bincount(episode, starts_run)[episode] > 0
         is_whole = duration * MIN_EPISODES <= size
         starts_run = np.where(is_whole, spans_a_start & (position == 0), starts_run)
@@ -180,12 +180,6 @@ def _around_interpolated(
             tested = replace(target, weight=weight)
             fold.test = tested.take(is_tested[parents[units, 0]])
     return folds
-
-
-def _rank_within(keys: IntArray) -> tuple[IntArray, IntArray]:
-    """Return how many equal keys come before each, and how many there are in all."""
-    order = np.argsort(keys, kind="stable")
-    return np.argsort(order) - np.searchsorted(keys[order], keys), np.bincount(keys)[keys]
 
 
 def _as_rows(rows: Any, n_rows: int) -> IntArray:

@@ -26,6 +26,8 @@ MIN_CHANCE_REPEATS = 10
 #: and over the second in a class that is as large and twice as varied.
 FEW_SINGLE = 0.1
 MANY_SINGLE = 0.25
+#: By chance, the counts of this many distinct rows share a divisor once in a million tables.
+MIN_DIVISIBLE = 20
 
 
 @dataclass
@@ -33,6 +35,7 @@ class Repeats:
     """Which rows are equal, and what that means."""
 
     #: A number for each row, in order of appearance, shared by equal rows of X and by near-copies.
+    #: In a copied table of draws, only the copies of one draw share it.
     features: IntArray
     #: The same for rows that have equal targets as well.
     cases: IntArray
@@ -65,6 +68,11 @@ def find_repeats(X: Any, target: Target) -> Repeats:
     )
     if are_draws and is_table and is_whole:
         return Repeats(features, cases, "counts")
+    times = np.gcd.reduce(np.bincount(cases))
+    if are_draws and times > 1 and cases.max() + 1 >= MIN_DIVISIBLE:
+        # A table of draws was copied whole, so that many equal rows make one draw.
+        draw = number_distinct(cases * len(target) + rank_within(cases)[0] // times)
+        return Repeats(draw, draw, "copies")
     are_draws = are_draws and not _has_copied_class(cases, target)
     return _with_derived(X, Repeats(features, cases, "draws" if are_draws else "copies"), target)
 
@@ -105,6 +113,12 @@ def number_distinct(keys: NDArray[Any]) -> IntArray:
     """Number the distinct keys in order of appearance."""
     _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
     return np.argsort(np.argsort(first))[inverse]
+
+
+def rank_within(keys: IntArray) -> tuple[IntArray, IntArray]:
+    """Return how many equal keys come before each, and how many there are in all."""
+    order = np.argsort(keys, kind="stable")
+    return np.argsort(order) - np.searchsorted(keys[order], keys), np.bincount(keys)[keys]
 
 
 def _chance_of_equal_rows(X: Any, features: IntArray) -> float:

@@ -120,6 +120,20 @@ def test_copies_make_a_learner_that_memorises_no_surer(form, clouds):
     assert log_loss(new_y, model.fit(form(X[rows]), y[rows]).predict_proba(new_X)) < 1.05 * once
 
 
+@pytest.mark.parametrize("order", ["each row thrice", "the table twice"])
+@pytest.mark.parametrize("learner", LEARNERS[1:], ids=str)
+def test_a_copied_table_of_yes_and_no_is_no_surer(learner, order, clouds):
+    X, y = clouds([50] * 4, 0, 0.8)
+    new_X, new_y = clouds([200] * 4, 1, 0.8)
+    once, copied = (
+        log_loss(
+            new_y, PairwiseClassifier(learner).fit(X[rows] > 0, y[rows]).predict_proba(new_X > 0)
+        )
+        for rows in (np.arange(len(y)), ORDERS[order](X, y, None))
+    )
+    assert copied < 1.05 * once
+
+
 def test_copied_label_sets_make_a_tree_no_surer():
     random = np.random.default_rng(0)
     X = random.normal(size=(700, 4))
