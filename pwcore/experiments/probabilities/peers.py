@@ -107,11 +107,28 @@ def _methods(family: str, estimator: Any) -> dict[str, Any]:
     }
 
 
-def _best_penalty(estimator: Any, values: list[float], scoring: str, X: Any, y: Any) -> Any:
-    """Choose C by three folds. From scikit-learn 1.10, logistic regression takes its inverse."""
+def penalty_search(estimator: Any, values: list[float], scoring: str) -> GridSearchCV:
+    """Return a search for C over three folds.
+
+    Parameters
+    ----------
+    estimator : classifier
+    values : list of float
+        Of C. From scikit-learn 1.10, logistic regression takes their inverses, as ``alpha``.
+    scoring : str
+
+    Returns
+    -------
+    GridSearchCV
+    """
     grid = {"alpha": [1 / c for c in values]} if hasattr(estimator, "alpha") else {"C": values}
     folds = StratifiedKFold(3, shuffle=True, random_state=0)
-    search = GridSearchCV(estimator, grid, scoring=scoring, cv=folds, refit=False)
+    return GridSearchCV(estimator, grid, scoring=scoring, cv=folds)
+
+
+def _best_penalty(estimator: Any, values: list[float], scoring: str, X: Any, y: Any) -> Any:
+    """Give the estimator the C that these rows favour."""
+    search = penalty_search(estimator, values, scoring).set_params(refit=False)
     return estimator.set_params(**search.fit(X, y).best_params_)
 
 

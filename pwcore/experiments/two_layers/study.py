@@ -18,13 +18,13 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV, StratifiedKFold
 from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier
 from sklearn.neural_network import MLPClassifier
 from sklearn.svm import LinearSVC
 
 from pwcore import CalibratedLabelRanker, PairwiseClassifier
 from pwcore.experiments.multiclass.benchmark import DATASETS, N_FOLDS
+from pwcore.experiments.probabilities.peers import penalty_search
 from pwcore.experiments.recommended import recipe
 from pwcore.experiments.runner.tasks import Task, cached, task_grid
 from pwcore.experiments.runner.timing import best_time
@@ -59,12 +59,7 @@ TEXT_MODELS = {
         LINEAR_SVM, method="temperature", ensemble=False
     ),
     # At its default C, a softmax on TF-IDF is far too timid to be a fair peer.
-    "softmax": GridSearchCV(
-        LOGISTIC,
-        {"C": [10, 100, 1000]},
-        scoring="neg_log_loss",
-        cv=StratifiedKFold(3, shuffle=True, random_state=0),
-    ),
+    "softmax": penalty_search(LOGISTIC, [10, 100, 1000], "neg_log_loss"),
 }
 CLUSTER_MODELS = {
     "all pairs": PairwiseClassifier(),
