@@ -2,10 +2,9 @@
 
 Every tuned family chooses among three values of one setting, on training rows alone. The choice is
 made for scikit-learn's own estimator, and all methods of the family then share it. Nothing here
-uses pwcore, so these fits stay in the cache when the library changes.
+uses the core of pwcore, so these fits stay in the cache when it changes.
 """
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -21,6 +20,8 @@ from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
+
+from pwcore.experiments.quiet import quiet_peers
 
 FAMILIES = ("svc", "untuned-svc", "logistic", "boosting")
 LEAVES_PER_TREE = (4, 12, 31)
@@ -65,8 +66,7 @@ def fit_peers(family: str, X: Any, y: Any, X_test: Any) -> tuple[Any, dict[str, 
     estimator = _tune(family, X, y)
     answers = {}
     for name, peer in _methods(family, estimator).items():
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", ".*probability.*deprecated", FutureWarning)
+        with quiet_peers():
             model = clone(peer).fit(X, y)
             answers[name] = getattr(model, "predict_proba", model.predict)(X_test)
     return estimator, answers

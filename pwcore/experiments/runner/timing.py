@@ -7,7 +7,6 @@ import os
 import platform
 import subprocess
 import sys
-import warnings
 from collections.abc import Callable
 from functools import partial
 from importlib.util import find_spec
@@ -85,9 +84,7 @@ def time_model(model: Any, split: Any) -> pd.DataFrame:
         probabilities its ``predict`` stands in, and ``timed`` says so.
     """
     model = clone(model)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", ".*probability.*deprecated", FutureWarning)
-        times = {"fit": seconds(model.fit, split.X, split.y)}
+    times = {"fit": seconds(model.fit, split.X, split.y)}
     error = np.mean(model.predict(split.X_test) != split.y_test)  # this also warms any cache
     times["predict"] = seconds(model.predict, split.X_test)
     times["predict one row"] = seconds(model.predict, split.X_test[:1])

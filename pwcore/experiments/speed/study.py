@@ -25,6 +25,7 @@ from threadpoolctl import threadpool_limits
 import pwcore
 from pwcore import CalibratedLabelRanker, PairScorer, PairwiseClassifier
 from pwcore.aggregators import bradley_terry, exact_posterior
+from pwcore.experiments.quiet import quiet_peers
 from pwcore.experiments.runner.tasks import Task, task_grid
 from pwcore.experiments.runner.timing import hardware, run_python, seconds, time_model
 from pwcore.experiments.speed.intel import find_intel_python, time_intel_svc
@@ -129,7 +130,7 @@ def race(
     split = numeric_split(dataset)
     has_label_sets = np.ndim(split.y) == 2
     task = CalibratedLabelRanker if has_label_sets else PairwiseClassifier
-    with threadpool_limits(1 if dataset in ON_ONE_THREAD else None):
+    with threadpool_limits(1 if dataset in ON_ONE_THREAD else None), quiet_peers():
         ours = {
             key: time_model(task(LEARNERS[learner], **VARIANTS[key]), split) for key in variants
         }

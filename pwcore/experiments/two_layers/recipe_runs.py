@@ -1,6 +1,5 @@
 """The recipe on one split, and the control: its two learners averaged without pwcore."""
 
-import warnings
 from typing import Any
 
 from scipy import sparse
@@ -66,9 +65,7 @@ def try_averages(features: Split) -> dict[str, Trial]:
     by_trees = cached(try_model, model=trees, split=features)
     averages = {}
     for name, svm in svms.items():
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", ".*probability.*deprecated", FutureWarning)
-            by_svm = cached(try_model, model=svm, split=features)
+        by_svm = cached(try_model, model=svm, split=features)
         averages[name] = Trial(
             (by_svm.probabilities + by_trees.probabilities) / 2,
             by_svm.fit_seconds + by_trees.fit_seconds,

@@ -139,12 +139,10 @@ def recipe_on_label_sets(dataset: str) -> Tables:
     features = recipe_features(raw_split(dataset))
     model = recipe(CalibratedLabelRanker)[-1]
     peer = OneVsRestClassifier(clone(model.estimator).set_params(probability=True, random_state=0))
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", ".*probability.*deprecated", FutureWarning)
-        trials = {
-            "two layers": cached(try_model, model=model, split=features),
-            "one-vs-rest": cached(try_model, model=peer, split=features),
-        }
+    trials = {
+        "two layers": cached(try_model, model=model, split=features),
+        "one-vs-rest": cached(try_model, model=peer, split=features),
+    }
     return _table(_rows(trials, features), job="recipe for label sets", dataset=dataset)
 
 

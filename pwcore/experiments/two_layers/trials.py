@@ -17,6 +17,7 @@ from sklearn.metrics import brier_score_loss, log_loss
 from threadpoolctl import threadpool_limits
 
 from pwcore import metrics
+from pwcore.experiments.quiet import quiet_peers
 from pwcore.experiments.runner.timing import peak_memory
 from pwcore.experiments.splits import Split
 from pwcore.held_out import HeldOut
@@ -81,7 +82,8 @@ def try_model(model: Any, split: Split, keep_evidence: bool = False) -> Trial:
     """
     model = clone(model)
     start = process_time()
-    fitted = (model.fit_held_out if keep_evidence else model.fit)(split.X, split.y)
+    with quiet_peers():
+        fitted = (model.fit_held_out if keep_evidence else model.fit)(split.X, split.y)
     fit_end = process_time()
     probabilities = model.predict_proba(split.X_test)
     trial = Trial(probabilities, fit_end - start, process_time() - fit_end)
